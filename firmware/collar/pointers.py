@@ -1,0 +1,15 @@
+# Viper knows these names by itself. They are here so that CPython and mypy can read the kernels.
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class _Pointer(Protocol):
+        def __getitem__(self, index: int, /) -> int: ...
+        def __setitem__(self, index: int, value: int, /) -> None: ...
+
+    ptr8 = _Pointer
+    ptr16 = _Pointer
+    ptr32 = _Pointer
+else:
+    ptr8 = ptr16 = ptr32 = object

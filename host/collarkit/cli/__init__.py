@@ -1,0 +1,1 @@
+"""The `collar` command: parsing and printing only. Nothing else imports it."""

@@ -1,0 +1,46 @@
+"""The entry point. Command modules import the library inside their handlers, to start fast."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from collar import VERSION
+from collarkit.cli.output import say
+from collarkit.errors import CollarError
+
+_COMMAND_MODULES: list[str] = []
+_INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="collar", description="Train, flash and read dog-behaviour collars."
+    )
+    parser.add_argument("--version", action="version", version=f"collarkit {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
+    for name in _COMMAND_MODULES:
+        import_module(f"collarkit.cli.{name}").add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        status: int | None = args.run(args)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; keep Python's exit-time flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except CollarError as error:
+        say(f"collar: {error}")
+    except OSError as error:
+        say(
+            f"collar: {error.filename}: {error.strerror}" if error.filename else f"collar: {error}"
+        )
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 1

@@ -1,0 +1,1 @@
+"""Finding collars, talking to them and installing on them."""

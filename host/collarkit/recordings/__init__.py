@@ -1,0 +1,1 @@
+"""Recordings: reading what people bring, as the frames that a collar would see."""

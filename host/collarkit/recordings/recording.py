@@ -1,0 +1,38 @@
+"""One wearer's samples, as the collar's sensor would have given them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G
+
+COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    source: str
+    """Where it came from, for messages and reports."""
+    dog: str
+    frames: NDArray[np.int16]
+    """Shape (n, 6), about 100 a second: ax, ay, az, gx, gy, gz in the sensor's counts."""
+    times: NDArray[np.float64]
+    """Each frame's time, in seconds from the first."""
+    segments: tuple[slice, ...]
+    """The unbroken runs of frames, in order. A gap lies between each two."""
+    label_codes: NDArray[np.int16]
+    """Each frame's index into `label_names`, or `UNLABELLED`."""
+    label_names: tuple[str, ...]
+    has_gyro: bool = True
+    """Without a gyro its three columns are zero."""
+
+
+def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
+    """Turn rows of g and deg/s into counts, saturating as the sensor does."""
+    return np.clip(np.rint(samples * COUNTS_PER_UNIT), -32768, 32767).astype(np.int16)
+
+
+def fifo_bytes(frames: NDArray[np.int16]) -> bytes:
+    return frames.astype(">i2").tobytes()
