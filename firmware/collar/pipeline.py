@@ -1,0 +1,158 @@
+# From a second of FIFO bytes to a label: front end, features, model, smoothing.
+#
+# A model names its feature set, a module of this package with VERSION and a class
+# Features(motion, standing, rest_jerk) that has `values`, `restart()` and `step(second)`.
+# It scores them with score(values, TABLE, scores): its own function, or that of the module named
+# by KERNEL. Scores are in proportion to the labels' probabilities and total under 2^18; all zero
+# means "like nothing in training". Values and scores are never negative.
+
+from array import array
+
+import micropython
+from micropython import const
+
+from collar.frames import SECOND_BYTES
+from collar.motion import Motion
+from collar.pointers import ptr8, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+UNKNOWN = "unknown"
+_ONE = const(4096)
+
+
+@micropython.viper
+def decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
+    """Blend the scores into the belief, of which `smoothing` 256ths stay.
+
+    Returns the best label's index times 128, plus its confidence in percent.
+    """
+    total = 0
+    i = 0
+    while i < count:
+        total += scores[i]
+        i += 1
+    if total == 0:
+        return 0
+    best = 0
+    believed = 0
+    i = 0
+    while i < count:
+        share = scores[i] * _ONE // total
+        belief[i] = (belief[i] * smoothing + share * (256 - smoothing)) >> 8
+        believed += belief[i]
+        if belief[i] > belief[best]:
+            best = i
+        i += 1
+    return (best << 7) + (belief[best] * 100 + (believed >> 1)) // believed
+
+
+def _module(name: str) -> "Any":
+    try:
+        return __import__("collar." + name, None, None, ("_",))
+    except ImportError:
+        raise ValueError("the model needs `%s`, which this firmware lacks" % name)
+
+
+class Labeller:
+    """Turns one window's features after another into `label` and `confidence` (0 to 100)."""
+
+    def __init__(self, model: "Any") -> None:
+        self.scores = array("i", [0] * len(model.LABELS))
+        self._model = model
+        self._score = (_module(model.KERNEL) if model.KERNEL else model).score
+        self._belief = array("i", self.scores)
+        self.forget()
+
+    def forget(self) -> None:
+        self.label = UNKNOWN
+        self.confidence = 0
+        self._smoothing = 0
+
+    def judge(self, values: ptr32) -> None:
+        model = self._model
+        scores = self.scores
+        self._score(values, model.TABLE, scores)
+        decision = decide(scores, self._belief, len(scores), self._smoothing)
+        if not decision:
+            self.forget()
+            return
+        self._smoothing = model.SMOOTHING
+        self.confidence = decision & 127
+        sure = self.confidence >= model.MIN_CONFIDENCE
+        self.label = model.LABELS[decision >> 7] if sure else UNKNOWN
+
+
+class Pipeline(Labeller):
+    """Allocates nothing once made. `standing` is the mean (ax, ay, az) of standing, in counts."""
+
+    def __init__(
+        self, model: "Any", standing: "tuple[int, int, int] | None" = None, rest_jerk: int = 205
+    ) -> None:
+        feature_set = _module(model.FEATURES)
+        if feature_set.VERSION != model.FEATURES_VERSION:
+            raise ValueError(
+                "the model was made for version %d of the `%s` features, and this firmware has %d"
+                % (model.FEATURES_VERSION, model.FEATURES, feature_set.VERSION)
+            )
+        super().__init__(model)
+        self.motion = Motion()
+        self.features = feature_set.Features(self.motion, standing, rest_jerk)
+        self._started = False
+
+    def restart(self) -> None:
+        """Call after a gap: no window spans one."""
+        self.motion.restart()
+        self.features.restart()
+        self.forget()
+        self._started = False
+
+    def step(self, second: ptr8) -> bool:
+        """True when a window ended, and `label` and `confidence` are new."""
+        motion = self.motion
+        was_frozen = motion.frozen
+        motion.step(second)
+        self.features.step(second)
+        if not self._started:
+            self._started = True
+            return False
+        if motion.frozen or was_frozen:
+            self.forget()
+        else:
+            self.judge(self.features.values)
+        return True
+
+
+def check_vectors(model: "Any") -> "list[list[int]]":
+    """Run made-up windows, from nearly still to full scale, through the whole pipeline.
+
+    Each vector is the size of the movement in bits, a digest of the features and the scores, and
+    the confidence.
+    """
+    pipeline = Pipeline(model)
+    second = bytearray(SECOND_BYTES)
+    vectors = []
+    for bits in (3, 7, 10, 12, 16):
+        noise = bits
+        for i in range(SECOND_BYTES // 2):
+            noise = (noise * 1229 + 351) & 0xFFFF
+            gravity = 1182 if i % 6 < 3 else 0
+            value = gravity + ((noise - 0x8000) >> (16 - bits))
+            second[2 * i] = value >> 8 & 255
+            second[2 * i + 1] = value & 255
+        pipeline.restart()
+        pipeline.step(second)
+        pipeline.step(second)
+        digest = 0
+        for numbers in (pipeline.features.values, pipeline.scores):
+            for number in numbers:
+                digest = (digest * 31 + number) % 1000003
+        vectors.append([bits, digest, pipeline.confidence])
+    return vectors
+
+
+def verify(model: "Any", vectors: "list[list[int]]") -> None:
+    if check_vectors(model) != vectors:
+        raise ValueError("the model's check vectors give other results here than in training")

@@ -1,0 +1,1 @@
+"""Turns a fitted estimator into integers, MicroPython source and a model folder."""

@@ -1,0 +1,46 @@
+"""What export must know about one kind of classifier."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Parameters = dict[str, Any]
+"""A classifier's numbers, as model.json holds them."""
+
+
+@dataclass(frozen=True)
+class CollarKind:
+    """A classifier that runs on the collar, and through the same code on the host."""
+
+    extract: Callable[[Any], Parameters]
+    """Takes the integers out of a fitted estimator."""
+    write: Callable[[Parameters, Sequence[str], int], str]
+    """Given the features' names and the number of labels, the part of model.py that defines
+    KERNEL, TABLE and, without a kernel, `score`. The parameters may come from anyone's file, so
+    it raises ValueError for any that could make a kernel leave its arrays or overflow."""
+
+
+@dataclass(frozen=True)
+class HostKind:
+    """A classifier for comparison only."""
+
+    extract: Callable[[Any], Parameters]
+    probabilities: Callable[[Parameters, NDArray[Any]], NDArray[np.float64]]
+    """A row for each row of features, and a column for each label."""
+
+
+def whole(value: object, low: int, high: int) -> int:
+    """`value`, if it is an integer from `low` to `high`."""
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError(f"expected a whole number from {low} to {high}")
+    return value
+
+
+def table_source(table: bytes) -> str:
+    """TABLE as adjacent literals, which the compiler joins into one constant."""
+    rows = (table[start : start + 22] for start in range(0, len(table), 22))
+    lines = "".join('    b"' + "".join(f"\\x{byte:02x}" for byte in row) + '"\n' for row in rows)
+    return f"TABLE = (\n{lines})\n"

@@ -1,0 +1,1 @@
+"""From labelled recordings to a validated model, and running a model on recordings."""
