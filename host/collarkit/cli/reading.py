@@ -1,0 +1,106 @@
+"""The options of every command that reads recordings."""
+
+import argparse
+from dataclasses import fields
+from functools import partial
+
+from collarkit.cli.arguments import positive
+from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ROLES, TIME_UNITS, ReadOptions
+
+_COUNTS_PER_UNIT = (1e-3, 1e9)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading recordings").add_argument
+    add(
+        "--rate",
+        dest="rate_hz",
+        type=positive,
+        metavar="HZ",
+        help="the rate of files with no time column",
+    )
+    add(
+        "--columns",
+        type=_columns,
+        default={},
+        metavar="ROLE=COLUMN,...",
+        help=f"columns by name or number, such as t=1,ax=surge; the roles are {', '.join(ROLES)}",
+    )
+    add(
+        "--accel-unit",
+        type=partial(_unit, ACCEL_UNITS),
+        metavar="UNIT",
+        help="g, m/s2, mg or the counts for each g",
+    )
+    add(
+        "--gyro-unit",
+        type=partial(_unit, GYRO_UNITS),
+        metavar="UNIT",
+        help="deg/s, rad/s or the counts for each deg/s",
+    )
+    add("--time-unit", choices=TIME_UNITS, help="the unit of the time column")
+    add(
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="for text that is not Unicode, such as cp1252",
+    )
+    add(
+        "--sensor",
+        choices=("neck", "back"),
+        default="neck",
+        help="which of DogMoveData's sensors to read (default: neck)",
+    )
+    add(
+        "--behaviours",
+        type=_names,
+        default=(),
+        metavar="A,B,...",
+        help="the labels to keep (default: all; of DogMoveData, its paper's seven)",
+    )
+    add("--dog", metavar="NAME", help="read only this dog")
+    add(
+        "--run", dest="run_name", metavar="NAME", help="read only this run (DogMoveData's TestNum)"
+    )
+    add(
+        "--same-name",
+        choices=("one-dog", "different-dogs"),
+        help="what folders of one name in different places hold",
+    )
+
+
+def reading_options(args: argparse.Namespace) -> ReadOptions:
+    given = vars(args) | {"run": args.run_name}  # `args.run` is the command's handler.
+    return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _columns(text: str) -> dict[str, str]:
+    columns = {}
+    for item in _names(text):
+        role, equals, column = item.partition("=")
+        if not equals or role.strip().lower() not in ROLES:
+            raise argparse.ArgumentTypeError(
+                f"write ROLE=COLUMN, such as t=1,ax=2,ay=3,az=4; the roles are {', '.join(ROLES)}"
+            )
+        columns[role.strip().lower()] = column.strip()
+    return columns
+
+
+def _unit(known: dict[str, float], text: str) -> str:
+    unit = text.lower().replace("^", "").replace("dps", "deg/s")
+    counts = unit.replace(".", "", 1).isdecimal()
+    if unit in known or (counts and _COUNTS_PER_UNIT[0] <= float(unit) <= _COUNTS_PER_UNIT[1]):
+        return unit
+    raise argparse.ArgumentTypeError(f"choose {', '.join(known)} or a number of counts")
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise argparse.ArgumentTypeError(f"{name} is not a text encoding") from None
+    return name

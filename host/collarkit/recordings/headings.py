@@ -1,0 +1,87 @@
+"""What a column's heading says: its role and perhaps its unit."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from collarkit.recordings.options import ACCEL, GYRO
+
+_ACCEL_WORD = r"(?:total|raw|accelerometer)?(?:a|acc|accl|accel|acceleration|accelerometer)"
+_GYRO_WORD = (
+    r"(?:raw|gyro|motion)?"
+    r"(?:g|w|as|gyr|gyro|gyroscope|omega|angvel|angularvelocity|angularrate|rotationrate|rotation)"
+)
+# Each role's spellings, best first, without case, spaces or punctuation.
+_SPELLINGS = {
+    "t": (
+        "t",
+        "secondselapsed|elapsed(?:time)?|timeelapsed",
+        "time|timestamp|datetime|ts|(?:unix|epoch|sample|logging|header|chip)time(?:stamp)?",
+        "seconds|sec|secs|millis|milliseconds|ms|micros|microseconds|epoch|unix|utc|date",
+    ),
+    **{
+        role: (f"{_ACCEL_WORD}{role[1]}|{role[1]}{_ACCEL_WORD}", f"{role[1]}(?:axis)?")
+        for role in ACCEL
+    },
+    **{role: (f"{_GYRO_WORD}{role[1]}|{role[1]}{_GYRO_WORD}",) for role in GYRO},
+    "label": ("labels?", "behaviou?r", "activity|class"),
+    "dog": ("dog(?:id|name)?", "(?:subject|animal)(?:id)?"),
+    "run": ("run|testnum",),
+}
+_UNIT_SPELLINGS = {
+    "t": {
+        "s": "s|sec|secs|seconds?",
+        "ms": "ms|msec|millis|milliseconds?",
+        "us": "us|μs|usec|micros|microseconds?",
+        "ns": "ns|nanos|nanoseconds?",
+    },
+    "a": {"g": "gs?", "m/s2": "ms2?|mss|mps2", "mg": "mg", "counts": "raw|lsb|counts?"},
+    "g": {
+        "deg/s": "dps|deg|(?:deg|degrees?|d)(?:per)?(?:s|sec)1?",
+        "rad/s": "rad|(?:rad|radians?)(?:per)?(?:s|sec)1?",
+        "counts": "raw|lsb|counts?",
+    },
+}
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
+
+
+class Heading(NamedTuple):
+    role: str
+    rank: int
+    """Of two columns for one role, that of lower rank is the surer."""
+
+
+def squash(heading: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def recognise(heading: str) -> Heading | None:
+    whole, bare = squash(heading), squash(_BRACKETS.sub("", heading))
+    for pattern, found in _PATTERNS:
+        if pattern.fullmatch(whole) or pattern.fullmatch(bare):
+            return found
+    return None
+
+
+def unit_of(heading: str, role: str) -> str | None:
+    """The unit that ends a heading, as in `t_ms`, `AccX(g)` or `gyro x [rad/s]`."""
+    # A degree sign that was not saved as UTF-8 arrives as the replacement character.
+    heading = re.sub("[°º\ufffd](?=/)", "deg", heading)
+    words = [squash(word) for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading) if word]
+    for start in range(len(words)):
+        for unit, spellings in _UNIT_SPELLINGS[role[0]].items():
+            if re.fullmatch(spellings, "".join(words[start:])):
+                return unit
+    return None
+
+
+def _pattern(role: str, spelling: str) -> re.Pattern[str]:
+    units = _UNIT_SPELLINGS[role[0]].values() if role in ("t", *ACCEL, *GYRO) else ()
+    return re.compile(f"(?:{spelling})(?:{'|'.join(units)})?")
+
+
+_PATTERNS = [
+    (_pattern(role, spelling), Heading(role, rank))
+    for role, spellings in _SPELLINGS.items()
+    for rank, spelling in enumerate(spellings)
+]

@@ -1,0 +1,39 @@
+"""What a user can say about files that do not say it themselves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import degrees
+
+STANDARD_GRAVITY = 9.80665
+ACCEL_UNITS = {"g": 1.0, "m/s2": 1 / STANDARD_GRAVITY, "mg": 0.001}
+GYRO_UNITS = {"deg/s": 1.0, "rad/s": degrees(1)}
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+ACCEL = ("ax", "ay", "az")
+GYRO = ("gx", "gy", "gz")
+ROLES = ("t", *ACCEL, *GYRO, "label", "dog", "run")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    rate_hz: float | None = None
+    """The rate of files that have no time column. The others keep their own."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For any of `ROLES`, its column's name or number (from 1), or "" to go without it."""
+    accel_unit: str | None = None
+    """One of `ACCEL_UNITS`, or the sensor's counts for each g, such as "16384"."""
+    gyro_unit: str | None = None
+    """One of `GYRO_UNITS`, or the sensor's counts for each deg/s, such as "131"."""
+    time_unit: str | None = None
+    """One of `TIME_UNITS`."""
+    encoding: str | None = None
+    """Needed only for text that is not Unicode."""
+    sensor: str = "neck"
+    """Which of DogMoveData's sensors to read: "neck" or "back"."""
+    behaviours: tuple[str, ...] = ()
+    """The labels to keep: by default all, and of DogMoveData its paper's seven."""
+    dog: str | None = None
+    """Read only this dog."""
+    run: str | None = None
+    """Read only this run."""
+    same_name: str | None = None
+    """Whether folders of one name in different places hold "one-dog" or "different-dogs"."""

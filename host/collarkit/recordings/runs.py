@@ -1,0 +1,150 @@
+"""Gathers a file's rows by dog and run, in the file's own units."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from collarkit.recordings.cells import clean_name, name_key, quoted
+from collarkit.recordings.clock_times import BadTime, ClockTimes
+from collarkit.recordings.layout import Layout
+from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.recording import UNLABELLED
+from collarkit.recordings.rows import Rows
+
+MAX_NAMES = 2000
+_NO_NAME = ("", "<undefined>", "na", "n/a", "nan", "null", "#n/a")
+
+
+class Names:
+    """Numbers a column's names. Those that differ in case or spaces alone are one."""
+
+    def __init__(self, role: str) -> None:
+        self._role = role
+        self._codes: dict[str, int] = {}
+        self._spellings: list[Counter[str]] = []
+
+    def encode(self, rows: Rows, column: int | None) -> NDArray[np.int16]:
+        if column is None:
+            return np.full(len(rows), UNLABELLED, np.int16)
+        cells = rows.text(column)
+        indices = cells.indices.to_numpy()
+        codes = []
+        for index, count in enumerate(np.bincount(indices).tolist()):
+            codes.append(self._code(cells.dictionary[index].as_py(), count))
+            if len(self._codes) > MAX_NAMES:
+                problem = f"over {MAX_NAMES} {self._role}s; if this column is something else, "
+                problem += f"leave it out with --columns {self._role}="
+                raise rows.error(int(np.argmax(indices == index)), problem)
+        return np.array(codes, np.int16).take(indices)
+
+    def find(self, name: str) -> int | None:
+        return self._codes.get(name_key(name))
+
+    def all(self) -> tuple[str, ...]:
+        """Each name in its commonest spelling."""
+        return tuple(spellings.most_common(1)[0][0] for spellings in self._spellings)
+
+    def _code(self, cell: str, count: int) -> int:
+        key = name_key(cell)
+        if key in _NO_NAME:
+            return UNLABELLED
+        if key not in self._codes:
+            self._codes[key] = len(self._codes)
+            self._spellings.append(Counter())
+        self._spellings[self._codes[key]][clean_name(cell)] += count
+        return self._codes[key]
+
+
+@dataclass
+class Run:
+    """Columns as bytearrays, which grow in place where a list of arrays would need a copy."""
+
+    values: bytearray = field(default_factory=bytearray)
+    stamps: bytearray = field(default_factory=bytearray)
+    label_codes: bytearray = field(default_factory=bytearray)
+    last_stamp: float = -np.inf
+
+
+class Runs:
+    def __init__(self, layout: Layout, options: ReadOptions, dtype: DTypeLike) -> None:
+        self._layout, self._options, self._dtype = layout, options, dtype
+        self._clock = ClockTimes()
+        self.dogs, self.runs, self.labels = Names("dog"), Names("run"), Names("label")
+        self.found: dict[tuple[int, int], Run] = {}
+        """By the codes of their dog and run."""
+
+    def add(self, rows: Rows) -> None:
+        if not len(rows):
+            return
+        layout = self._layout
+        values = np.stack([rows.numbers(axis) for axis in layout.axes], 1, dtype=self._dtype)
+        stamps, labels = self._stamps(rows), self._labels(rows)
+        dogs = self.dogs.encode(rows, layout.columns.get("dog"))
+        runs = self.runs.encode(rows, layout.columns.get("run"))
+        if self.dogs.all() and dogs.min() == UNLABELLED:
+            raise rows.error(int(dogs.argmin()), "the dog is not named, as it is on other lines")
+        for chosen in _groups(dogs.astype(np.int32) * (MAX_NAMES + 1) + runs):
+            dog, number = int(dogs[chosen][0]), int(runs[chosen][0])
+            if not self._is_wanted(dog, number):
+                continue
+            run = self.found.setdefault((dog, number), Run())
+            if stamps is not None:
+                backwards = np.diff(stamps[chosen], prepend=run.last_stamp) < 0
+                if backwards.any():
+                    raise rows.error(
+                        int(np.arange(len(rows))[chosen][backwards.argmax()]),
+                        "time goes backwards; sort or split the file, "
+                        "or set its times aside with --columns t= --rate HZ",
+                    )
+                run.last_stamp = stamps[chosen][-1]
+                run.stamps += stamps[chosen].data
+            run.values += values[chosen].data
+            run.label_codes += labels[chosen].data
+
+    def _is_wanted(self, dog: int, run: int) -> bool:
+        wanted_dog, wanted_run = self._options.dog, self._options.run
+        return (not wanted_dog or dog in (UNLABELLED, self.dogs.find(wanted_dog))) and (
+            not wanted_run or run == self.runs.find(wanted_run)
+        )
+
+    def _stamps(self, rows: Rows) -> NDArray[np.float64] | None:
+        column = self._layout.columns.get("t")
+        if column is None:
+            return None
+        if not self._layout.clock_times:
+            return rows.numbers(column)
+        try:
+            return self._clock.seconds(rows.text(column))
+        except BadTime as bad:
+            cell = quoted(rows.text(column)[bad.row].as_py())
+            raise rows.error(
+                bad.row, f"{cell} is not a time like 2024-05-31 14:03:07.25"
+            ) from None
+
+    def _labels(self, rows: Rows) -> NDArray[np.int16]:
+        """A row has a label when exactly one of the wanted behaviours is going on."""
+        labels = np.full(len(rows), UNLABELLED, np.int16)
+        clash = np.zeros(len(rows), bool)
+        for column in self._layout.label_columns:
+            codes = self.labels.encode(rows, column)
+            if self._layout.behaviours:
+                kept = np.full(MAX_NAMES + 1, UNLABELLED, np.int16)
+                for code in map(self.labels.find, self._layout.behaviours):
+                    if code is not None:
+                        kept[code] = code
+                codes = kept.take(codes)
+            clash |= (codes != UNLABELLED) & (labels != UNLABELLED) & (codes != labels)
+            labels = np.maximum(labels, codes)
+        labels[clash] = UNLABELLED
+        return labels
+
+
+def _groups(keys: NDArray[np.int32]) -> list[slice] | list[NDArray[np.intp]]:
+    """The rows of each key, in order of first appearance."""
+    if keys.min() == keys.max():
+        return [slice(None)]
+    order = np.argsort(keys, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return sorted(groups, key=lambda rows: int(rows[0]))

@@ -1,0 +1,112 @@
+"""A plain, gzipped or zipped text file as blocks of whole lines in UTF-8."""
+
+import codecs
+import json
+import logging
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from collarkit.errors import CollarError
+from collarkit.text import printable
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+_BLOCK_BYTES = 4 << 20
+_MAX_LINE_BYTES = 100_000
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = b"PK\x03\x04"
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+NOT_UNICODE = "is not Unicode text; save it as UTF-8, or give --encoding, such as cp1252"
+
+
+def read_blocks(
+    path: Path, encoding: str | None, on_read: Callable[[int], None]
+) -> Generator[bytes]:
+    """Yield whole lines; an unfinished last line comes as a block of its own.
+
+    `on_read` is told how many of the file's bytes have been read.
+    """
+    with path.open("rb") as file:
+        try:
+            tail = b""
+            for chunk in _as_utf8(_unpacked(file, path), encoding):
+                end = chunk.rfind(b"\n") + 1
+                if end:
+                    yield b"".join((tail, memoryview(chunk)[:end]))
+                    tail = b""
+                tail += chunk[end:]
+                if len(tail) > _MAX_LINE_BYTES:
+                    raise CollarError(f"{path} is not CSV: it has a line of over 100 KB")
+                on_read(file.tell() if file.seekable() else 0)
+            if tail:
+                yield tail
+        except EOFError:
+            # A recorder that crashed leaves this; all that it had flushed is good.
+            message = f"{path} was cut short; reading it as far as it goes"
+            logging.getLogger(__name__).warning(printable(message))
+        except UnicodeError:
+            raise CollarError(f"{path} {NOT_UNICODE}") from None
+        except (zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+            raise CollarError(f"{path} cannot be unpacked ({error}); fetch it again") from None
+
+
+def is_clutter(name: str) -> bool:
+    """Whether this is one of the files and folders that travel with recordings."""
+    return name.lower().startswith((".", "~$", "__macosx", "doginfo.", "readme", "license"))
+
+
+def _unpacked(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    first = file.read(len(_ZIP_MAGIC))
+    if first == _ZIP_MAGIC:
+        return _unzipped(file, path)
+    chunks = chain([first + file.read(_BLOCK_BYTES)], iter(partial(file.read, _BLOCK_BYTES), b""))
+    return _gunzipped(chunks) if first.startswith(_GZIP_MAGIC) else chunks
+
+
+def _gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unlike `gzip.open`, this gives up every byte that comes before a cut."""
+    inflater = zlib.decompressobj(_GZIP_WINDOW)
+    for packed in chunks:
+        while packed := packed.lstrip(b"\0") if inflater.eof else packed:
+            if inflater.eof:
+                inflater = zlib.decompressobj(_GZIP_WINDOW)
+            yield inflater.decompress(packed, _BLOCK_BYTES)
+            packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    if not inflater.eof:
+        yield inflater.flush()
+        raise EOFError
+
+
+def _unzipped(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = [name for name in archive.namelist() if _is_table(PurePosixPath(name))]
+            if len(names) != 1:
+                raise CollarError(
+                    f"{path} holds {len(names)} CSV files, not one; unzip it and name those to read"
+                )
+            with archive.open(names[0]) as member:
+                yield from iter(partial(member.read, _BLOCK_BYTES), b"")
+    except (EOFError, ValueError, OSError) as error:
+        raise zipfile.BadZipFile(str(error) or "it ends early") from None
+
+
+def _is_table(member: PurePosixPath) -> bool:
+    # phyphox describes the phone in meta/.
+    beside = any(is_clutter(part) or part == "meta" for part in member.parts)
+    return member.suffix.lower() in TABLE_SUFFIXES and not beside
+
+
+def _as_utf8(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    encoding = encoding or json.detect_encoding(first)
+    chunks = chain([first], chunks)
+    if encoding != "utf-8":
+        chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
+    if b"\n" not in first:  # Excel on a Mac can end lines with a carriage return alone.
+        chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
+    return chunks

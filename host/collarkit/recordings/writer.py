@@ -1,0 +1,153 @@
+"""Writes our CSV, whole or as it is recorded, and Edge Impulse's. A name in .gz is gzipped."""
+
+import csv
+import gzip
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from collarkit.errors import CollarError
+from collarkit.files import replacing
+from collarkit.progress import Progress, silent
+from collarkit.recordings.options import ACCEL, GYRO, STANDARD_GRAVITY
+from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
+from collarkit.recordings.samples import Samples
+from collarkit.text import spreadsheet_cell
+
+_ROWS_AT_ONCE = 1 << 16
+# Enough for each count to read back as itself.
+_COUNT_DECIMALS = (5, 5, 5, 3, 3, 3)
+_SAMPLE_DECIMALS = 9
+_TIME_DECIMALS = 6
+_EDGE_IMPULSE_HEADINGS = ("timestamp", "accX", "accY", "accZ", "gyrX", "gyrY", "gyrZ")
+
+
+class RecordingWriter:
+    """Writes frames as they arrive. Whatever `append` has taken survives a crash.
+
+    The label column is always there, and last, so that a line cut within a number lacks a cell
+    and the reader can tell.
+    """
+
+    def __init__(
+        self, path: Path, *, dog: str | None = None, gyro: bool = True, overwrite: bool = False
+    ) -> None:
+        check_output(path, overwrite=overwrite)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._dog = [_cell(dog)] if dog else []
+        self._axes = ACCEL + GYRO if gyro else ACCEL
+        self._file = _open(path, "wb" if overwrite else "xb")
+        self._file.write(_header(["t", *self._axes, *["dog"] * len(self._dog), "label"]))
+        self._file.flush()
+
+    def append(
+        self, times: NDArray[np.floating], frames: NDArray[np.integer], label: str | None = None
+    ) -> None:
+        """Add frames of counts, shape (n, 6), with their times in seconds and one label."""
+        self._write(times, frames, _cell(label or ""))
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _write(
+        self, times: NDArray[np.floating], frames: NDArray[np.integer], labels: str | pa.Array
+    ) -> None:
+        axes = [
+            np.round(frames[:, axis] / COUNTS_PER_UNIT[axis], _COUNT_DECIMALS[axis])
+            for axis in range(len(self._axes))
+        ]
+        self._file.write(_lines([np.round(times, _TIME_DECIMALS), *axes], [*self._dog, labels]))
+
+
+def write_recording(path: Path, recording: Recording, *, dog: str | None = None) -> None:
+    """Write a whole recording, replacing any file at `path`; `dog` adds a dog column."""
+    with (
+        replacing(path) as temporary,
+        RecordingWriter(temporary, dog=dog, gyro=recording.has_gyro, overwrite=True) as writer,
+    ):
+        for rows in _batches(len(recording.frames)):
+            labels = _labels(recording.label_codes[rows], recording.label_names)
+            writer._write(recording.times[rows], recording.frames[rows], labels)
+
+
+def write_samples(
+    path: Path, runs: Sequence[Samples], *, edge_impulse: bool = False, progress: Progress = silent
+) -> None:
+    """Write runs at their own rate, replacing any file at `path`."""
+    if len({run.has_gyro for run in runs}) > 1:
+        raise CollarError("only some of these recordings have a gyro; convert them separately")
+    width = 1 + runs[0].values.shape[1]
+    headings = _EDGE_IMPULSE_HEADINGS if edge_impulse else ("t", *ACCEL, *GYRO)
+    named = [] if edge_impulse else [n for n in ("dog", "run") if any(getattr(r, n) for r in runs)]
+    labelled = any(run.label_names for run in runs)
+    scale = np.array([1000, *[STANDARD_GRAVITY] * 3, 1, 1, 1] if edge_impulse else [1] * 7)
+    done, total = 0, sum(len(run.times) for run in runs)
+    with replacing(path) as temporary, _open(temporary, "wb") as file:
+        file.write(_header([*headings[:width], *named, *["label"] * labelled]))
+        for run in runs:
+            for rows in _batches(len(run.times)):
+                numbers = np.vstack([run.times[rows], run.values[rows].T]) * scale[:width, None]
+                texts = [_cell(getattr(run, name)) for name in named]
+                if labelled:
+                    texts.append(_labels(run.label_codes[rows], run.label_names))
+                file.write(_lines(np.round(numbers, _SAMPLE_DECIMALS), texts))
+                done += numbers.shape[1]
+                progress("Writing", done, total)
+
+
+def check_output(path: Path, inputs: Iterable[Path] = (), *, overwrite: bool = False) -> None:
+    """Refuse to write over an input, or over any other file unless `overwrite` allows it."""
+    if path.is_dir():
+        raise CollarError(f"{path} is a folder; name a file to write")
+    if path.exists() and not overwrite:
+        what = "one of the inputs" if any(map(path.samefile, inputs)) else "there already"
+        raise CollarError(f"{path} is {what}; choose another name, or give --force to replace it")
+
+
+def _open(path: Path, mode: str) -> BinaryIO | gzip.GzipFile:
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile(path, mode, compresslevel=3)
+    return io.BufferedWriter(io.FileIO(path, mode))
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
+
+
+def _header(headings: list[str]) -> bytes:
+    return f"{','.join(headings)}\n".encode()
+
+
+def _cell(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow([spreadsheet_cell(" ".join(text.split())), ""])
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def _labels(codes: NDArray[np.int16], names: Sequence[str]) -> pa.Array:
+    return pa.array(["", *map(_cell, names)]).take(codes + 1)
+
+
+def _lines(numbers: Iterable[NDArray[np.floating]], texts: Sequence[str | pa.Array]) -> bytes:
+    """Arrow's own CSV writer would put every label in quotes."""
+    cells = [pa.array(column + 0.0).cast(pa.string()) for column in numbers]  # -0.0 + 0.0 is 0.0
+    rows = pc.binary_join_element_wise(*cells, *texts, ",")
+    text: bytes = (
+        pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0]
+        .as_buffer()
+        .to_pybytes()
+    )
+    return text + b"\n" if text else b""
