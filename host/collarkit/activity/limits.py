@@ -1,0 +1,21 @@
+"""The sleep rule's four settings, checked as a collar checks them."""
+
+from typing import NamedTuple
+
+from collar import diary, settings
+from collarkit.errors import CollarError
+
+
+class Limits(NamedTuple):
+    rest_jerk: float = settings.DEFAULTS["rest_jerk"]
+    worn_jerk: float = settings.DEFAULTS["worn_jerk"]
+    bout_minutes: int = settings.DEFAULTS["bout_minutes"]
+    not_worn_minutes: int = settings.DEFAULTS["not_worn_minutes"]
+
+    def for_rule(self) -> tuple[int, ...]:
+        try:
+            for key, value in self._asdict().items():
+                settings.check(key, value)
+        except ValueError as error:
+            raise CollarError(str(error)) from None
+        return diary.limits(self._asdict())

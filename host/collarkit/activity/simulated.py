@@ -1,0 +1,146 @@
+"""A simulated dog's days, kept by the collar's own diary and synced like any other."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from collar.diary import Diary
+from collar.frames import RATE_HZ
+from collar.motion import Motion
+from collar.settings import DEFAULTS
+from collarkit.activity.sync import Fields, sync
+from collarkit.recordings.recording import fifo_bytes
+from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+
+SIMULATED_DOG = "Simulated dog"
+
+# From each hour on: what the dog mostly does. The collar comes off to charge after lunch.
+_ROUTINE = (
+    (0, "night"), (6.3, "home"), (7.2, "walk"), (8.1, "home"), (8.7, "naps"), (12.2, "walk"),
+    (12.7, "home"), (13.2, "off"), (15, "naps"), (17, "walk"), (18.2, "home"), (19.5, "naps"),
+    (21.3, "walk"), (21.6, "home"), (22.2, "night"), (24, ""),
+)  # fmt: skip
+_EVENING_H = 20
+_MIXES = {
+    "home": {"standing": 3, "sitting": 3, "lying": 3, "walking": 2},
+    "walk": {"walking": 5, "trotting": 3, "standing": 1, "running": 1},
+}
+_CLIP_S = 40
+
+
+class DeskCollar:
+    """The firmware's diary on the host, fed a second at a time. It can be synced."""
+
+    def __init__(self, folder: Path, collar_id: str, name: str) -> None:
+        self.folder = folder
+        self.settings = DEFAULTS | {"name": name}
+        self.identity = {"id": collar_id, "name": name}
+        self.boot()
+
+    def boot(self) -> None:
+        self.uptime = SimpleNamespace(seconds=0, ms=0)
+        parts: Any = (self.uptime, self, self.settings)
+        self.diary = Diary(parts[0], parts[1], parts[2], str(self.folder))
+
+    def send(self, kind: str, fields: Any) -> None:
+        """The console, which nobody reads."""
+
+    def live(self, motion: Any, label: str | None) -> None:
+        self.uptime.seconds += 1
+        self.diary.add_second(motion, label, True)
+        self.diary.poll()
+
+    def set_time(self, now: datetime) -> None:
+        zone = now.utcoffset() or timedelta()
+        self.ask("time", unix_s=int(now.timestamp()), ms=0, zone_min=zone // timedelta(minutes=1))
+
+    def ask(self, command: str, /, **arguments: Any) -> Fields:
+        reply: Fields = json.loads(json.dumps(self.diary.commands[command](arguments)))
+        return reply
+
+    def ask_many(self, command: str, /, **arguments: Any) -> Iterator[Fields]:
+        replies: Any = self.diary.commands[command](arguments)
+        yield from replies
+
+
+def simulate_days(path: Path, days: int = 1, seed: int = 0, last: date | None = None) -> str:
+    """Add days up to `last` (yesterday) and the evening before them. Returns the dog's name.
+
+    Its samples pass through the firmware's motion kernel, diary and sleep rule. Its behaviours
+    are those it was told to act, not a model's.
+    """
+    random = np.random.default_rng(seed)
+    clips = _clips(seed)
+    first = (last or date.today() - timedelta(1)) - timedelta(days)
+    with tempfile.TemporaryDirectory() as folder:
+        collar = DeskCollar(Path(folder), f"simulated-{seed}", SIMULATED_DOG)
+        collar.set_time(datetime.combine(first, time(_EVENING_H)).astimezone())
+        for day in range(days + 1):
+            for act in _day(random)[0 if day else _EVENING_H * 3600 :]:
+                clip = clips[act]
+                label = "lying" if act in ("off", "twitch", "dozing") else act
+                collar.live(clip[collar.uptime.seconds % len(clip)], label)
+            sync(collar, path)
+    return SIMULATED_DOG
+
+
+def _clips(seed: int) -> dict[str, list[SimpleNamespace]]:
+    """What the motion kernel makes of each act. A whole day of samples would take too long."""
+    clips = {}
+    for name in BEHAVIOURS:
+        frames = simulate_dog(seed, [(name, _CLIP_S)]).frames
+        clips[name] = list(_seconds(frames))
+    lying = simulate_dog(seed, [("lying", _CLIP_S)]).frames
+    sigh = np.sin(np.arange(len(lying)) / 9)[:, None] * [1, 0.5, 1, 0.5, 0.5, 0.5]
+    clips["dozing"] = list(_seconds(lying + np.rint(sigh * 18)))
+    clips["twitch"] = list(_seconds(lying + np.rint(sigh * 160)))
+    clips["off"] = clips["lying"]
+    return clips
+
+
+def _seconds(frames: Any) -> Iterator[SimpleNamespace]:
+    motion = Motion()
+    for second in frames.reshape(-1, RATE_HZ, 6):
+        motion.step(fifo_bytes(second))
+        yield SimpleNamespace(**vars(motion))
+
+
+def _day(random: np.random.Generator) -> list[str]:
+    """An act for each second from midnight to midnight."""
+    acts: list[str] = []
+    for (_, part), (until_h, _) in pairwise(_ROUTINE):
+        until_s = round(3600 * (until_h + (random.uniform(-0.12, 0.12) if until_h < 24 else 0)))
+        while len(acts) < until_s:
+            if part == "off":
+                acts += ["off"] * 3600
+            elif part in _MIXES:
+                acts += _moving(_MIXES[part], 600, random)
+            else:
+                acts += _asleep(random.uniform(50, 150) if part == "night" else 45, random)
+                acts += _moving(_MIXES["home"], 200 if part == "night" else 900, random)
+        del acts[until_s:]
+    return acts
+
+
+def _moving(mix: dict[str, int], seconds: int, random: np.random.Generator) -> list[str]:
+    choices = [name for name, weight in mix.items() for _ in range(weight)]
+    acts: list[str] = []
+    while len(acts) < seconds:
+        acts += [choices[random.integers(len(choices))]] * int(random.integers(10, 70))
+    return acts
+
+
+def _asleep(minutes: float, random: np.random.Generator) -> list[str]:
+    """Quiet and dreaming sleep, with a twitch every few minutes and now and then a turn."""
+    acts: list[str] = []
+    while len(acts) < minutes * 60:
+        acts += ["lying" if random.random() < 0.7 else "dozing"] * int(random.integers(60, 420))
+        acts += ["walking"] * 5 if random.random() < 0.12 else ["twitch"] * 2
+    return acts

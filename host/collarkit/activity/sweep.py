@@ -1,0 +1,109 @@
+"""Shows how sleep depends on the rule's settings, and scores them against an owner's notes."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collarkit.activity.actigraphy import Actigraphy, summarise
+from collarkit.activity.limits import Limits
+from collarkit.activity.states import NO_DATA, in_bout
+from collarkit.errors import CollarError
+
+REST_JERKS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
+BOUT_MINUTES = (3, 5, 10, 15, 20, 30)
+SLEEP_LABELS = ("sleep", "asleep", "sleeping", "sleep_like", "nap", "napping")
+
+
+class Truth(NamedTuple):
+    asleep: NDArray[np.bool_]
+    known: NDArray[np.bool_]
+    """The epochs that the notes speak for."""
+    unmarked_is_awake: bool
+
+
+def truth_of(
+    actigraphy: Actigraphy,
+    spans: Sequence[tuple[float, float, str]],
+    sleep_labels: Collection[str] = SLEEP_LABELS,
+) -> Truth:
+    """An epoch is what most of it is marked as.
+
+    Notes of sleep alone leave the rest awake; notes with other labels leave the rest unscored.
+    """
+    wanted = {label.casefold() for label in sleep_labels}
+    sleeping = [span for span in spans if span[2].casefold() in wanted]
+    if not sleeping:
+        found = ", ".join(sorted({span[2] for span in spans})[:12]) or "none"
+        raise CollarError(f"no label means sleep (found {found}); name it with --asleep LABEL")
+    asleep = _covered(actigraphy.edges_s, sleeping)
+    marked = _covered(actigraphy.edges_s, spans)
+    if not (marked >= 0.5).any():
+        raise CollarError("the labels cover no epoch; count their times from the first sample")
+    if len(sleeping) == len(spans):
+        marked = np.ones_like(marked)
+    return Truth(asleep >= marked / 2, marked >= 0.5, len(sleeping) == len(spans))
+
+
+def score(states: NDArray[np.uint8], truth: Truth) -> dict[str, float | None]:
+    """Agreement epoch by epoch. A whole bout counts as asleep, and `no_data` is left out."""
+    scored = truth.known & (states != NO_DATA)
+    counts = np.bincount(2 * truth.asleep[scored] + in_bout(states)[scored], minlength=4)
+    awake, false_sleep, missed, asleep = counts.tolist()
+    return {
+        "scored_epochs": int(counts.sum()),
+        "accuracy": _share(awake + asleep, int(counts.sum())),
+        "sensitivity": _share(asleep, asleep + missed),
+        "specificity": _share(awake, awake + false_sleep),
+        "kappa": _share(
+            2 * (asleep * awake - missed * false_sleep),
+            (asleep + false_sleep) * (false_sleep + awake) + (asleep + missed) * (missed + awake),
+        ),
+    }
+
+
+def sweep(
+    actigraphy: Actigraphy, limits: Limits, truth: Truth | None = None
+) -> list[dict[str, Any]]:
+    """A row for each threshold and bout length of a grid that includes those of `limits`."""
+    rows = []
+    for rest_jerk in sorted({*REST_JERKS, limits.rest_jerk}):
+        for bout_minutes in sorted({*BOUT_MINUTES, limits.bout_minutes}):
+            varied = {"rest_jerk": rest_jerk, "bout_minutes": bout_minutes}
+            states = actigraphy.states(Limits(**limits._asdict() | varied))
+            summary = summarise(actigraphy, states)
+            del summary["minutes"]
+            summary["bouts"] = len(summary.pop("sleep_bouts"))
+            rows.append(varied | summary | (score(states, truth) if truth else {}))
+    return rows
+
+
+def best_of(rows: Sequence[dict[str, Any]], limits: Limits) -> dict[str, Any]:
+    """The most accurate row, and of equals the nearest to `limits`."""
+    return max(
+        rows,
+        key=lambda row: (
+            row["accuracy"] or 0,
+            -abs(np.log(row["rest_jerk"] / limits.rest_jerk))
+            - abs(np.log(row["bout_minutes"] / limits.bout_minutes)),
+        ),
+    )
+
+
+def _covered(
+    edges_s: NDArray[np.float64], spans: Iterable[tuple[float, float, str]]
+) -> NDArray[np.float64]:
+    """The share of each epoch that lies in any of the spans."""
+    times, totals = [-np.inf], [0.0]
+    for start, end, _ in sorted(spans):
+        start = max(start, times[-1])
+        if end > start:
+            times += [start, end]
+            totals += [totals[-1], totals[-1] + end - start]
+    times[0] = min(times[1:], default=0)
+    return np.diff(np.interp(edges_s, times, totals)) / np.diff(edges_s)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None

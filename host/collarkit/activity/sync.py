@@ -1,0 +1,174 @@
+"""Copies a collar's journal, or its live events, into the database."""
+
+import base64
+import json
+import math
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from collarkit.activity.database import open_database, store_loss, store_part, transaction
+from collarkit.activity.records import Part, check_version, parse
+from collarkit.errors import CollarError
+from collarkit.progress import Progress, silent
+
+Fields = dict[str, Any]
+
+_ATTEMPTS = 3
+_USUAL_MINUTE_BYTES = 18
+_COMMIT_EVERY_S = 1
+
+
+class Link(Protocol):
+    """What syncing needs of `device.client.Collar`."""
+
+    identity: Fields
+
+    def ask(self, command: str, /, **arguments: Any) -> Fields: ...
+    def ask_many(self, command: str, /, **arguments: Any) -> Iterator[Fields]: ...
+
+
+class Synced(NamedTuple):
+    new_epochs: int
+    lost_minutes: dict[str, int]
+    """About how many minutes newly turned out to be lost, for each reason."""
+
+
+def sync(collar: Link, path: Path, progress: Progress = silent) -> Synced:
+    """Copy what the database lacks. It keeps its own place, so any number of them stay whole."""
+    with open_database(path) as database:
+        epochs, losses = _totals(database, collar.identity["id"])
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                _copy_journal(collar, database, progress)
+                break
+            except CollarError:  # a cut line, or a file that made room while it was read
+                if not attempts_left:
+                    raise
+        epochs_now, losses_now = _totals(database, collar.identity["id"])
+    return Synced(epochs_now - epochs, dict(losses_now - losses))
+
+
+@contextmanager
+def storing_events(path: Path, identity: Fields) -> Iterator[Callable[[Fields], None]]:
+    """Yield a function to call with each event of the collar whose `hello` is `identity`.
+
+    A `minute` event becomes the very rows that a sync would add; the rest go to `events`.
+    """
+    waiting: list[tuple[float, Fields]] = []
+    committed = -math.inf
+
+    def commit() -> None:
+        with transaction(database):
+            for received, event in waiting:
+                if event["kind"] == "minute":
+                    (part,), _ = parse(base64.b64decode(event["data"]), event["context"])
+                    store_part(database, identity["id"], part, journalled=False)
+                else:
+                    row = (identity["id"], identity["name"], received, event["kind"])
+                    database.execute(
+                        "INSERT INTO events VALUES (?, ?, ?, ?, ?)", (*row, json.dumps(event))
+                    )
+        waiting.clear()
+
+    def store(event: Fields) -> None:
+        nonlocal committed
+        waiting.append((time.time(), event))
+        if time.monotonic() - committed >= _COMMIT_EVERY_S:
+            commit()
+            committed = time.monotonic()
+
+    with open_database(path) as database:
+        try:
+            yield store
+        finally:
+            commit()
+
+
+def _totals(database: sqlite3.Connection, collar: str) -> tuple[int, Counter[str]]:
+    epochs = database.execute(
+        "SELECT count(*) FROM epochs WHERE boot IN (SELECT id FROM boots WHERE collar = ?)",
+        (collar,),
+    ).fetchone()[0]
+    losses = database.execute(
+        "SELECT reason, sum(minutes) FROM losses WHERE collar = ? GROUP BY reason", (collar,)
+    )
+    return epochs, Counter(dict(losses.fetchall()))
+
+
+def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress) -> None:
+    collar_id = collar.identity["id"]
+    listing = collar.ask("journal")
+    with transaction(database):
+        present = Part(check_version(listing["context"]), [])
+        store_part(database, collar_id, present, journalled=False)
+    names = listing["files"]
+    if not names:
+        return
+    copies: dict[str, bytes] = dict(
+        database.execute("SELECT name, data FROM journal_files WHERE collar = ?", (collar_id,))
+    )
+    ends = [*map(_position, names[1:]), listing["end"]]
+    copied_to = max(
+        (
+            _position(name) + len(data)
+            for name, data in copies.items()
+            if _journal_id(name) == _journal_id(names[0])
+        ),
+        default=0,
+    )
+    overwritten = max(_position(names[0]) - copied_to, 0)
+    first = copied_to + overwritten
+    task = f"syncing {collar.identity['name'] or collar_id}"
+
+    for name, end in zip(names, ends, strict=True):
+        data, size = copies.get(name, b""), end - _position(name)
+        if len(data) == size:
+            continue
+        if len(data) > size:  # the flash was put back from a backup
+            data = b""
+        for reply in collar.ask_many("journal_read", file=name, offset=len(data)):
+            data += base64.b64decode(reply["data"])
+            progress(task, _position(name) + len(data) - first, listing["end"] - first)
+        parts, damaged = parse(data)
+        minutes = sum(len(part.minutes) for part in parts)
+        minute_bytes = (len(data) - damaged) / minutes if minutes > 60 else _USUAL_MINUTE_BYTES
+        # The copy and the rows made from it commit together, so a sync may stop anywhere.
+        with transaction(database):
+            for part in parts:
+                store_part(database, collar_id, part, journalled=True)
+            database.execute(
+                "REPLACE INTO journal_files VALUES (?, ?, ?)", (collar_id, name, data)
+            )
+            for reason, lost_bytes in (
+                ("the collar's flash was damaged", damaged),
+                (_overwritten_reason(listing["synced"] > copied_to), overwritten),
+            ):
+                store_loss(database, collar_id, name, reason, math.ceil(lost_bytes / minute_bytes))
+        overwritten = 0
+
+    with transaction(database):
+        database.executemany(
+            "DELETE FROM journal_files WHERE collar = ? AND name = ?",
+            [(collar_id, name) for name in copies.keys() - names],
+        )
+    collar.ask("journal_synced", end=listing["end"])
+
+
+def _overwritten_reason(synced_elsewhere: bool) -> str:
+    reason = "the journal filled up before a sync"
+    return (
+        f"{reason} into this database; another one may have them" if synced_elsewhere else reason
+    )
+
+
+def _position(name: str) -> int:
+    return int(name.partition(".")[0])
+
+
+def _journal_id(name: str) -> str:
+    return name.partition(".")[2]
