@@ -4,10 +4,11 @@ import binascii
 import json
 import os
 import struct
+import sys
 
 from micropython import const
 
-from collar import hourly, journal, sleep
+from collar import journal, sleep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +23,12 @@ _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
 _DAY_S = const(86400)
 _TIMELINE_EPOCHS = const(1680)  # a day of 25 hours on a fast sensor, and the evening before
 _WINDOW_BYTES = const(60 * 8)
-_MOST_LABELS = const(40)
+_MOST_LABELS = const(36)
 _MOST_RUNS = const(4)  # bounds a record, so that a flickering label cannot crowd out the days
 _PICK_LABEL = const(64)
 
 
-def limits(settings: "Settings") -> "tuple[int, ...]":
+def limits(settings: "Settings | dict[str, Any]") -> "tuple[int, ...]":
     """What `sleep.Rule` needs of the settings."""
     return (
         round(settings["rest_jerk"] * sleep.JERK_UNIT),
@@ -132,7 +133,7 @@ class Diary:
         if len(rule.states) == _TIMELINE_EPOCHS:
             rule.states[:1] = b""
         reason = "bout_closed" if rule.add(*sleep.unpack(packed)[:3]) else None
-        rule.states[-1] |= min(max(end_s - start_s - hourly.SHORTEST_S, 0), 31) << 3
+        rule.states[-1] |= min(max(end_s - start_s - sleep.SHORTEST_S, 0), 31) << 3
         self._window.extend(packed)
         boot_unix_s, zone_s = None, 0
         if self._clock:
@@ -140,7 +141,9 @@ class Diary:
             if (boot_unix_s + zone_s + end_s) % _DAY_S < end_s - start_s:
                 reason = "midnight"
         if reason or len(self._window) == _WINDOW_BYTES:
-            event = hourly.pieces(
+            import collar.hourly
+
+            event = collar.hourly.pieces(
                 reason or "hourly",
                 self._window,
                 bytes(rule.states),
@@ -149,6 +152,8 @@ class Diary:
                 boot_unix_s,
                 zone_s,
             )
+            # Forgotten again, its 2 KB of code is held only until the event is written.
+            del collar.hourly, sys.modules["collar.hourly"]
             self._console.send("sleep_hourly", event)
             self._window = bytearray()
 
@@ -166,9 +171,9 @@ class Diary:
 
     def _write(self) -> None:
         data = record = self._unwritten[0]
-        if not (self._described and self._journal.fits(len(data))):
+        if not (self._described and self._journal.fits(data)):
             data = journal.frame(journal.CONTEXT, json.dumps(self._context()).encode()) + data
-        new_file = not self._journal.fits(len(data))
+        new_file = not self._journal.fits(data)
         self._described = self._journal.append(data)
         if self._described:
             self._tidy = new_file
@@ -182,18 +187,11 @@ class Diary:
         self._unwritten.pop(0)
 
     def _set_time(self, request: "dict[str, Any]") -> "dict[str, Any]":
-        unix_s, ms, zone_min = request.get("unix_s"), request.get("ms"), request.get("zone_min")
-        if not (
-            isinstance(unix_s, int)
-            and isinstance(ms, int)
-            and isinstance(zone_min, int)
-            and 0 <= ms < 1000
-            and abs(zone_min) < 1440
-        ):
-            raise ValueError("time needs the whole numbers unix_s, ms and zone_min")
+        unix_s, ms, zone_min = int(request["unix_s"]), int(request["ms"]), int(request["zone_min"])
+        # A host that has lost its own clock, and thinks it is 1970, dates nothing.
+        if not (16 <= unix_s // 100_000_000 <= 40 and 0 <= ms < 1000 and abs(zone_min) < 1440):
+            return {"set": False}
         now_s, old = self._uptime.seconds, self._clock
-        if not 1600000000 < unix_s < 4100000000:
-            return {"set": False}  # a host that has lost its own clock dates nothing
         # A reading that says nothing new is not worth a write, however often hosts connect.
         if not old or old[3] != zone_min or abs(unix_s - now_s - old[1] + old[0]) > 1:
             self._clock = (now_s, unix_s, ms - self._uptime.ms, zone_min)

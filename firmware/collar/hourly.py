@@ -4,14 +4,12 @@ import time
 
 from micropython import const
 
-from collar.sleep import STATES, unpack
+from collar.sleep import SHORTEST_S, STATES, unpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-# In the diary's timeline, the five bits above a state hold the epoch's length less this.
-SHORTEST_S = const(44)
 _DAY_S = const(86400)
 _IN_BOUT = const(2)
 _RESTLESS = const(3)

@@ -20,7 +20,7 @@ MIXED_EPOCH = const(3)  # with each behaviour's total, as it changed too often
 
 _FILES = const(32)
 _FILE_BYTES = const(4 * 4096 - 16)  # four blocks, less the pointers that littlefs keeps in them
-MAX_BYTES = const((4 * _FILES + 4) * 4096)  # with the folder, and the blocks an append copies to
+MAX_BYTES = const((4 * _FILES + 5) * 4096)  # with the folder, a new file and an append's copies
 _REPLY_BYTES = const(384)
 
 
@@ -35,40 +35,39 @@ def encode(data: bytes) -> str:
 
 class Journal:
     def __init__(self, folder: str, new_id: str) -> None:
-        self._folder = folder + "/"
-        self.id = new_id  # an erased collar's positions start again, so its id must not
+        self._folder = folder
+        self._id = new_id  # an erased collar's positions start again, so its id must not
         self._start = self.end = self.synced = 0
-        try:
-            names = self.files()
-            if names:
-                self.id = names[-1][11:]
-                self._start = int(names[-1][:10])
-                self.end = self._start + os.stat(self._folder + names[-1])[6]
-                with open(self._folder + "synced") as file:
+        names = self.files()
+        if names:
+            self._start, self._id = int(names[-1][:10]), names[-1][11:]
+            self.end = self._start + os.stat(self._path(names[-1]))[6]
+            try:
+                with open(self._path("synced")) as file:
                     self.synced = min(int(file.read()), self.end)
-        except (OSError, ValueError):
-            pass  # never synced
+            except (OSError, ValueError):
+                pass  # never synced
 
     def files(self) -> "list[str]":
+        """Oldest first. Makes the folder if it is missing and flash has room."""
+        try:
+            os.mkdir(self._folder)
+        except OSError:
+            pass
         try:
             return sorted([name for name in os.listdir(self._folder) if name[:10].isdigit()])
         except OSError:
             return []
 
-    def fits(self, size: int) -> bool:
+    def fits(self, data: bytes) -> bool:
         """False if a new file must begin, which has to make sense without the older ones."""
-        return self._start < self.end <= self._start + _FILE_BYTES - size
+        return self._start < self.end <= self._start + _FILE_BYTES - len(data)
 
     def append(self, data: bytes) -> bool:
+        if not self.fits(data):
+            self._start = self.end
         try:
-            if not self.fits(len(data)):
-                self._start = self.end
-                if not self.files():
-                    try:
-                        os.mkdir(self._folder[:-1])
-                    except OSError:
-                        pass  # it is there already, or the write fails too
-            with open("%s%010d.%s" % (self._folder, self._start, self.id), "ab") as file:
+            with open(self._path("%010d.%s" % (self._start, self._id)), "ab") as file:
                 file.write(data)
         except OSError:
             return False
@@ -85,38 +84,34 @@ class Journal:
             first, end = int(names[0][:10]), int(names[1][:10])
             if end <= self.synced if only_synced else len(names) > _FILES:
                 try:
-                    os.remove(self._folder + names[0])
+                    os.remove(self._path(names[0]))
+                    return max(end - max(first, self.synced), 0)
                 except OSError:
-                    return None
-                return max(end - max(first, self.synced), 0)
+                    pass
         return None
 
     def read(self, request: "dict[str, Any]") -> "Iterator[dict[str, Any]]":
-        name, offset = request.get("file"), request.get("offset")
-        if name not in self.files() or not isinstance(offset, int) or offset < 0:
-            raise ValueError("no such part of the journal")
+        offset = request["offset"]
         while True:
-            try:
-                # Opened for each reply, since the file may grow or go between two of them.
-                with open(self._folder + name, "rb") as file:
-                    file.seek(offset)
-                    data = file.read(_REPLY_BYTES)
-            except OSError:
-                raise ValueError("no such part of the journal")
+            # Opened for each reply, since the file may grow or go between two of them.
+            with open(self._path(request["file"]), "rb") as file:
+                file.seek(offset)
+                data = file.read(_REPLY_BYTES)
             if not data:
                 return
             offset += len(data)
             yield {"data": encode(data)}
 
     def mark_synced(self, request: "dict[str, Any]") -> "dict[str, Any]":
-        end = request.get("end")
-        if not isinstance(end, int) or end > self.end:
-            raise ValueError("no such part of the journal")
+        end = min(int(request["end"]), self.end)
         if end > self.synced:
             self.synced = end
             try:
-                with open(self._folder + "synced", "w") as file:
+                with open(self._path("synced"), "w") as file:
                     file.write(str(end))
             except OSError:
                 pass  # flash is full, and the mark in memory lets `evict` make room
         return {}
+
+    def _path(self, name: str) -> str:
+        return self._folder + "/" + name.rpartition("/")[2]

@@ -20,6 +20,7 @@ _IN_BOUT = const(2)
 _NO_DATA = const(4)
 _NOT_WORN = const(5)
 _STATE_BITS = const(7)
+SHORTEST_S = const(44)  # the diary keeps an epoch's length, less this, in the bits above
 
 _SAMPLES_PER_S = const(20)
 _FEWEST_SAMPLES = const(100)
@@ -35,33 +36,33 @@ class Epoch:
 
     def clear(self) -> None:
         self.seconds = self._heard = self._gyro_seconds = 0
-        self._jerk_count = self._jerk_sum = self._jerk_max = self._still_count = self._gyro_sum = 0
+        self.jerk_count = self.jerk_sum = self.jerk_max = self.still_count = self.gyro_sum = 0
 
     def add(self, motion: "Motion | None", has_gyro: bool) -> bool:
         """Count a second, None if it was lost. True when the epoch is full."""
         self.seconds += 1
         if motion and not motion.frozen:
             self._heard += 1
-            self._jerk_count += motion.jerk_count
-            self._jerk_sum += motion.jerk_sum
-            self._jerk_max = max(self._jerk_max, motion.jerk_max)
-            self._still_count += motion.still_count
+            self.jerk_count += motion.jerk_count
+            self.jerk_sum += motion.jerk_sum
+            self.jerk_max = max(self.jerk_max, motion.jerk_max)
+            self.still_count += motion.still_count
             if has_gyro:
                 self._gyro_seconds += 1
-                self._gyro_sum += motion.gyro_sum
+                self.gyro_sum += motion.gyro_sum
         return self.seconds == EPOCH_S
 
     def take(self) -> bytes:
         """The features in eight bytes, which `unpack` reads. The next epoch starts here."""
         samples = self._heard * _SAMPLES_PER_S or 1
         gyro_samples = self._gyro_seconds * _SAMPLES_PER_S
-        mean, peak = self._jerk_sum // (self._jerk_count or 1), self._jerk_max
+        mean, peak = self.jerk_sum // (self.jerk_count or 1), self.jerk_max
         packed = struct.pack(
             "<4H",
-            self._heard << 10 | (self._still_count * 1000 + samples // 2) // samples,
+            self._heard << 10 | (self.still_count * 1000 + samples // 2) // samples,
             min(mean, _COARSE + (mean - _COARSE >> 5)),
             min(peak, _COARSE + (peak - _COARSE >> 5)),
-            (self._gyro_sum + gyro_samples // 2) // gyro_samples if gyro_samples else _NO_GYRO,
+            (self.gyro_sum + gyro_samples // 2) // gyro_samples if gyro_samples else _NO_GYRO,
         )
         self.clear()
         return packed

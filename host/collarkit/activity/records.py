@@ -16,7 +16,7 @@ Context = dict[str, Any]
 _FRAME_BYTES = 4
 _FIXED_BYTES = 11
 _PICK_LABEL = 64
-_LONGEST_EPOCH_S = 255
+_MOST_EPOCH_BYTES = 64
 
 
 class Behaviour(NamedTuple):
@@ -52,25 +52,23 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
     """A journal file's sound records, and how many of its bytes were of no use."""
     parts = [Part(check_version(context), [])] if context else []
     end_s = context["uptime_s"] if context else 0
-    used = skipped = position = 0
+    known = bool(context)
+    used = position = 0
     for start, kind, payload in _frames(data):
-        skipped += start - position
+        skipped = start - position
         position = start + len(payload) + _FRAME_BYTES
         if kind == journal.CONTEXT:
             parts.append(Part(check_version(json.loads(payload)), []))
-            end_s, skipped = parts[-1].context["uptime_s"], 0
-        elif parts:
+            end_s, known = parts[-1].context["uptime_s"], True
+        elif known:
             minute = _minute(kind, payload, end_s, parts[-1].context["labels"])
-            # Damage may have hidden the start of another boot, whose times would not follow on.
-            hole_s = minute.end_s - minute.length_s - end_s
-            most_s = skipped // (_FIXED_BYTES + _FRAME_BYTES) * _LONGEST_EPOCH_S
-            if skipped and not -EPOCH_S <= hole_s <= most_s:
-                continue
-            parts[-1].minutes.append(minute)
-            end_s, skipped = minute.end_s, 0
-        else:
-            continue
-        used += position - start
+            # Damage that missing epochs do not explain may hide the start of another boot.
+            missing = round((minute.end_s - minute.length_s - end_s) / EPOCH_S)
+            known = not skipped or 0 < missing <= skipped <= missing * _MOST_EPOCH_BYTES
+            if known:
+                parts[-1].minutes.append(minute)
+                end_s = minute.end_s
+        used += known * (position - start)
     return parts, len(data) - used
 
 
@@ -84,7 +82,10 @@ def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
         if kind == journal.CONTEXT:
             plausible = payload.startswith(b'{"')
         else:
-            plausible = kind in (journal.EPOCH, journal.MIXED_EPOCH) and _FIXED_BYTES <= size < 128
+            plausible = (
+                kind in (journal.EPOCH, journal.MIXED_EPOCH)
+                and _FIXED_BYTES <= size < _MOST_EPOCH_BYTES
+            )
         if plausible and data[end : end + 2] == struct.pack("<I", zlib.crc32(data[start:end]))[:2]:
             yield start, kind, payload
             start = end + 2

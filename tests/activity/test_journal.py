@@ -1,0 +1,104 @@
+import base64
+import json
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from collar.journal import MAX_BYTES
+from collarkit.activity.records import parse
+from collarkit.activity.sync import sync
+from collarkit.firmware import FIRMWARE
+from tests.activity.helpers import ASLEEP, AWAKE, one_dog
+
+
+@pytest.fixture
+def on_littlefs(micropython):
+    def run(*scenario):
+        script = Path(__file__).with_name("on_littlefs.py")
+        command = [micropython, "-X", "heapsize=48M", script, FIRMWARE, *scenario]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return json.loads(result.stdout)
+
+    return run
+
+
+@pytest.mark.parametrize(("old_files", "last_files"), [("0", 1), ("32", 32)])
+def test_a_power_cut_at_any_write_loses_only_that_append(on_littlefs, old_files, last_files):
+    result = on_littlefs("power_cuts", old_files)
+    assert result["cuts"] > 20
+    assert (result["bad"], result["last_files"]) == ([], last_files)
+
+
+def test_a_full_flash_keeps_unsynced_records_and_reuses_synced_ones(on_littlefs):
+    result = on_littlefs("full_flash")
+    assert result["losses"] == [{"reason": "flash is full", "minutes": n} for n in (1, 2, 3)]
+    assert result["kept"]
+    assert result["later_losses"] == 0
+    (part,), damaged = parse(base64.b64decode(result["newest"]))
+    assert (part.context["dropped"], len(part.minutes), damaged) == (3, 3, 0)
+
+
+def test_a_day_stays_within_its_erases_and_blocks(on_littlefs):
+    result = on_littlefs("wear")
+    assert 1440 <= result["erases"] < 1600
+    assert result["most_in_a_poll"] <= 3
+    assert result["bytes"] <= MAX_BYTES
+    assert {loss["reason"] for loss in result["losses"]} == {"not synced in time"}
+
+
+def test_seconds_gaps_and_new_labels_allocate_nothing(on_littlefs):
+    assert on_littlefs("allocation") == {"seconds": 59}
+
+
+def test_a_flickering_label_still_leaves_14_days_and_the_rest_is_reported(collar, database):
+    labels = random.Random(0).choices("abcdefgh", k=3600)
+    collar.tell_time("2026-07-01T00:00:00+00:00")
+    for _ in range(17 * 24):
+        for label in labels:
+            collar.live(AWAKE, label)
+        collar.events.clear()
+    synced = sync(collar, database)
+    assert synced.new_epochs >= 14 * 1440 * 1.05  # a fast sensor makes more of them
+    (lost,) = synced.lost_minutes.values()
+    assert synced.new_epochs + lost == pytest.approx(17 * 1440, rel=0.005)
+    assert sync(collar, database) == (0, {})
+    activity = one_dog(database)
+    assert activity.lost_minutes == synced.lost_minutes
+    expected = {label: labels.count(label) / 150 for label in labels}
+    assert activity.days[-1].behaviour_hours == pytest.approx(expected)
+
+
+def test_behaviour_changes_keep_their_second(collar):
+    for label, seconds in (("walking", 10), (None, 5), ("lying", 30), ("walking", 15)):
+        collar.spend(seconds / 60, AWAKE, label)
+    (path,) = collar.folder.iterdir()
+    (part,), _ = parse(path.read_bytes())
+    assert part.minutes[0].behaviours == [
+        ("walking", 0, 10),
+        ("lying", 15, 30),
+        ("walking", 45, 15),
+    ]
+
+
+def test_any_damaged_byte_is_noticed_and_invents_nothing(collar):
+    collar.spend(5, ASLEEP)
+    collar.boot()
+    collar.spend(5, AWAKE)
+    (path,) = collar.folder.iterdir()
+    data = path.read_bytes()
+
+    def read(data):
+        parts, damaged = parse(data)
+        found = {(p.context["boot"], m.end_s, m.features) for p in parts for m in p.minutes}
+        return found, damaged
+
+    whole, damaged = read(data)
+    assert (len(whole), damaged) == (10, 0)
+    for index in range(len(data)):
+        found, damaged = read(data[:index] + bytes([data[index] ^ 0x24]) + data[index + 1 :])
+        assert damaged
+        assert found < whole
+        assert len(found) in (9, 5)  # an epoch, or all that depend on a context

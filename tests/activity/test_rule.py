@@ -1,0 +1,77 @@
+import re
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from collar.sleep import Epoch, Rule, unpack
+from tests.activity.helpers import motion
+
+# r rests with a twitch, q rests quietly, a is active, h hums: active without a peak.
+EPOCHS = {
+    "r": (1200, 204, 513),
+    "q": (100, 204, 512),
+    "a": (1200, 205, 513),
+    "h": (1200, 205, 512),
+    "-": (99, 0, 0),
+}
+
+
+def oracle(day, bout, not_worn):
+    day = re.sub(f"[qh]{{{not_worn},}}", lambda run: "N" * len(run[0]), day)
+    day = day.replace("q", "r").replace("h", "a")
+    return re.sub(
+        "r+(ar+)*",
+        lambda run: (
+            run[0].replace("r", "S").replace("a", "R") if run[0].count("r") >= bout else run[0]
+        ),
+        day,
+    )
+
+
+def letters(rule):
+    return "".join("raSR-N"[state & 7] for state in rule.states)
+
+
+runs = st.tuples(st.sampled_from("rrqqqaah-"), st.sampled_from([1, 1, 1, 2, 3, 5, 9]))
+days = st.lists(runs, max_size=40).map(lambda runs: "".join(kind * size for kind, size in runs))
+
+
+@settings(max_examples=400)
+@given(days, st.integers(1, 10), st.integers(2, 15))
+@example("r" * 9 + "a" + "q" * 90 + "r" * 10 + "q" * 95, 10, 90)
+def test_the_incremental_rule_equals_a_whole_day_oracle_after_every_epoch(day, bout, not_worn):
+    rule = Rule((205, 512, bout, not_worn))
+    for count, letter in enumerate(day, 1):
+        rule.add(*EPOCHS[letter])
+        expected = oracle(day[:count], bout, not_worn)
+        assert letters(rule) == expected
+        assert rule.in_bout == bool(re.search("Sa?$", expected))
+        rule.states[-1] |= 0xF8  # the diary's bits must not disturb the rule
+
+
+@pytest.mark.parametrize(
+    ("day", "expected", "closed_at"),
+    [
+        ("r" * 9 + "aa", "r" * 9 + "aa", []),
+        ("r" * 10 + "aa", "S" * 10 + "aa", [11]),
+        ("r" * 5 + "a" + "r" * 5 + "-r", "SSSSSRSSSSS-r", [11]),
+        ("q" * 89 + "aa", "S" * 89 + "aa", [90]),
+        ("r" * 9 + "q" * 91, "r" * 9 + "N" * 91, []),
+        ("r" * 10 + "a" + "q" * 91, "S" * 10 + "a" + "N" * 91, [100]),
+    ],
+)
+def test_the_default_rule_and_when_bouts_close(day, expected, closed_at):
+    rule = Rule((205, 512, 10, 90))
+    closed = [index for index, letter in enumerate(day) if rule.add(*EPOCHS[letter])]
+    assert (letters(rule), closed) == (expected, closed_at)
+
+
+@pytest.mark.parametrize("jerk", [0, 0.2, 31.999, 32, 60.3, 554])
+def test_features_survive_packing_up_to_full_scale(jerk):
+    epoch = Epoch()
+    assert [epoch.add(motion(jerk, jerk), True) for _ in range(60)] == [False] * 59 + [True]
+    assert epoch.jerk_sum < 1 << 30
+    samples, mean, peak, still, gyro = unpack(epoch.take())
+    assert (samples, still, gyro) == (1200, 1000, 41)
+    assert [mean, peak] == pytest.approx([jerk * 1024] * 2, abs=1 if jerk < 32 else 32)
