@@ -32,3 +32,9 @@ lint: install $(STUBS)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file firmware/mypy.ini $(ON_MICROPYTHON)
+
+.PHONY: starter
+starter: install
+	$(BIN)/collar train $(COLLAR_DATA)/one-dog --rate 100 --neck-axis any -o models/starter \
+		--behaviours lying,sitting,walking,running --merge resting=lying,sitting
+	rm -f models/starter/report.html

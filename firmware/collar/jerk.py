@@ -7,7 +7,6 @@ from collar.motion import Motion
 from collar.pointers import ptr8, ptr32
 
 VERSION = 1
-NAMES = ("jerk_in_thresholds",)
 
 NAME = "jerk"
 LABELS = ("rest", "active")
@@ -16,8 +15,13 @@ FEATURES = "jerk"
 FEATURES_VERSION = VERSION
 KERNEL = None
 TABLE = b""
+SCRATCH = 0
 SMOOTHING = 0
 MIN_CONFIDENCE = 0
+
+
+def names() -> "list[str]":
+    return ["jerk_in_thresholds"]
 
 
 class Features:

@@ -1,10 +1,11 @@
 # From a second of FIFO bytes to a label: front end, features, model, smoothing.
 #
-# A model names its feature set, a module of this package with VERSION and a class
+# A model names its feature set, a module of this package with VERSION, `names()` and a class
 # Features(motion, standing, rest_jerk) that has `values`, `restart()` and `step(second)`.
 # It scores them with score(values, TABLE, scores): its own function, or that of the module named
 # by KERNEL. Scores are in proportion to the labels' probabilities and total under 2^18; all zero
-# means "like nothing in training". Values and scores are never negative.
+# means "like nothing in training". After them come SCRATCH words for the kernel's own use.
+# Values and scores are never negative.
 
 from array import array
 
@@ -57,13 +58,13 @@ def _module(name: str) -> "Any":
 
 
 class Labeller:
-    """Turns one window's features after another into `label` and `confidence` (0 to 100)."""
+    """Turns one window's `scores` after another into `label` and `confidence` (0 to 100)."""
 
     def __init__(self, model: "Any") -> None:
-        self.scores = array("i", [0] * len(model.LABELS))
+        self.scores = array("i", [0] * (len(model.LABELS) + model.SCRATCH))
         self._model = model
-        self._score = (_module(model.KERNEL) if model.KERNEL else model).score
-        self._belief = array("i", self.scores)
+        self.score = (_module(model.KERNEL) if model.KERNEL else model).score
+        self._belief = array("i", [0] * len(model.LABELS))
         self.forget()
 
     def forget(self) -> None:
@@ -71,11 +72,9 @@ class Labeller:
         self.confidence = 0
         self._smoothing = 0
 
-    def judge(self, values: ptr32) -> None:
+    def judge(self) -> None:
         model = self._model
-        scores = self.scores
-        self._score(values, model.TABLE, scores)
-        decision = decide(scores, self._belief, len(scores), self._smoothing)
+        decision = decide(self.scores, self._belief, len(model.LABELS), self._smoothing)
         if not decision:
             self.forget()
             return
@@ -121,7 +120,8 @@ class Pipeline(Labeller):
         if motion.frozen or was_frozen:
             self.forget()
         else:
-            self.judge(self.features.values)
+            self.score(self.features.values, self._model.TABLE, self.scores)
+            self.judge()
         return True
 
 

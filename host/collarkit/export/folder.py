@@ -24,7 +24,7 @@ FORMAT = "collarkit-model"
 FORMAT_VERSION = 1
 READY_MADE = BUNDLED / "models"
 _MAX_FILE_BYTES = 256 * 2**20  # a k-NN model holds its training windows
-_GENERATED = ("model.py", "README.md", "report.html")
+_GENERATED = ("model.py", "report.html")
 
 
 def load_model(name_or_folder: str | Path) -> Model:

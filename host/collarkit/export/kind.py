@@ -19,8 +19,8 @@ class CollarKind:
     """Takes the integers out of a fitted estimator."""
     write: Callable[[Parameters, Sequence[str], int], str]
     """Given the features' names and the number of labels, the part of model.py that defines
-    KERNEL, TABLE and, without a kernel, `score`. The parameters may come from anyone's file, so
-    it raises ValueError for any that could make a kernel leave its arrays or overflow."""
+    KERNEL, TABLE, SCRATCH and, without a kernel, `score`. The parameters may come from anyone's
+    file, so it raises ValueError for any that could make a kernel leave its arrays."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ def whole(value: object, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
         raise ValueError(f"expected a whole number from {low} to {high}")
     return value
+
+
+def wholes(values: object, count: int, low: int, high: int) -> list[int]:
+    """`values`, if it is a list of `count` integers from `low` to `high`."""
+    if not isinstance(values, list) or len(values) != count:
+        raise ValueError(f"expected a list of {count} numbers")
+    return [whole(value, low, high) for value in values]
 
 
 def table_source(table: bytes) -> str:

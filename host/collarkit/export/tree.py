@@ -13,11 +13,11 @@ from m2cgen.assemblers import get_assembler_cls
 from m2cgen.assemblers.utils import lte
 from m2cgen.interpreters.python.interpreter import PythonInterpreter
 
-from collarkit.export.kind import CollarKind, Parameters, whole
+from collarkit.export.kind import CollarKind, Parameters, whole, wholes
 
 Node = dict[str, Any] | list[int]
 FULL_WEIGHT = 255
-MAX_DEPTH = 40
+MAX_DEPTH = 60
 _MAX_THRESHOLD = 2**24  # scikit-learn compares in float32, which is exact up to here
 
 
@@ -25,11 +25,11 @@ def assemble(estimator: Any) -> ast.Expr:
     return get_assembler_cls(estimator)(estimator).assemble()
 
 
-def to_node(expr: ast.Expr, scale: float = FULL_WEIGHT) -> Node:
+def to_node(expr: ast.Expr) -> Node:
     """Round a tree's AST to integers. Features are integers, so flooring thresholds is exact."""
     if isinstance(expr, ast.VectorVal):
-        return [round(float(weight.value) * scale) for weight in expr.exprs]
-    low, high = to_node(expr.body, scale), to_node(expr.orelse, scale)
+        return [round(float(weight.value) * FULL_WEIGHT) for weight in expr.exprs]
+    low, high = to_node(expr.body), to_node(expr.orelse)
     if low == high:
         return low
     feature, threshold = int(expr.test.left.index), math.floor(expr.test.right.value)
@@ -38,8 +38,7 @@ def to_node(expr: ast.Expr, scale: float = FULL_WEIGHT) -> Node:
 
 def _to_expr(node: Node, features: int, labels: int, depth: int = 0) -> ast.Expr:
     if isinstance(node, list):
-        whole(len(node), labels, labels)
-        return ast.VectorVal([ast.NumVal(whole(weight, 0, FULL_WEIGHT)) for weight in node])
+        return ast.VectorVal([ast.NumVal(w) for w in wholes(node, labels, 0, FULL_WEIGHT)])
     whole(depth, 0, MAX_DEPTH)
     test = lte(
         ast.FeatureRef(whole(node["feature"], 0, features - 1)),
@@ -77,7 +76,7 @@ def _write(parameters: Parameters, names: Sequence[str], labels: int) -> str:
     weights = interpreter.interpret(_to_expr(parameters["tree"], len(names), labels))
     indices = "".join(f"_{names[index].upper()} = {index}\n" for index in sorted(interpreter.used))
     return (
-        f'KERNEL = None\nTABLE = b""\n\n{indices}\n\n{weights}\n\n'
+        f'KERNEL = None\nTABLE = b""\nSCRATCH = 0\n\n{indices}\n\n{weights}\n\n'
         "def score(x, table, scores):\n"
         "    leaf = weights(x)\n"
         f"    for label in range({labels}):\n"

@@ -1,0 +1,280 @@
+"""collar train, predict and evaluate."""
+
+import argparse
+import csv
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from collarkit.cli.arguments import Commands, add_command, count, positive
+from collarkit.cli.output import progress_display, say, show, show_json, show_table
+from collarkit.cli.reading import add_reading_options, reading_options
+from collarkit.errors import CollarError
+from collarkit.progress import Progress
+from collarkit.text import printable, spreadsheet_cell
+from collarkit.training.options import (
+    DISTURBANCES,
+    NECK_AXES,
+    Calibration,
+    Conditions,
+    TrainOptions,
+)
+
+if TYPE_CHECKING:
+    from collarkit.recordings.recording import Recording
+    from collarkit.training.scores import Scores
+
+_JERK_UNITS = 1024
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(
+        commands, "train", _train, "Train a model and validate it on unseen dogs."
+    )
+    add_training_options(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the folder to write"
+    )
+    parser.add_argument(
+        "--recipe", default="default", metavar="NAME", help="default, tree or a published method"
+    )
+    parser.add_argument("--classifier", metavar="NAME", help="one of the recipe's classifiers")
+    parser.add_argument(
+        "--adapt-to",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DOG_DATA",
+        help="add one dog's recordings, and report the gain on its later data",
+    )
+
+    parser = add_command(commands, "predict", _predict, "Label a recording as the collar would.")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    _add_model(parser)
+    _add_calibrate(parser)
+    parser.add_argument(
+        "--rest-jerk",
+        type=positive,
+        default=0.2,
+        metavar="G_PER_S",
+        help="the threshold of the model `jerk` (default 0.2)",
+    )
+    add_reading_options(parser)
+
+    parser = add_command(commands, "evaluate", _evaluate, "Score a model on labelled recordings.")
+    _add_model(parser)
+    _add_data_and_conditions(parser)
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    _add_data_and_conditions(parser)
+    parser.add_argument(
+        "--folds",
+        type=_folds,
+        default=TrainOptions.folds,
+        metavar="N",
+        help="at most this many folds (default 5); as many as dogs leaves one out at a time",
+    )
+    parser.add_argument("--no-gyro", action="store_true", help="use the accelerometer alone")
+
+
+def training_options(
+    args: argparse.Namespace, recipe: str, classifier: str | None
+) -> TrainOptions:
+    conditions = _conditions(args, TrainOptions.conditions.neck_axis)
+    return TrainOptions(recipe, classifier, conditions, args.folds, not args.no_gyro)
+
+
+def read_labelled(
+    args: argparse.Namespace, paths: Sequence[Path], progress: Progress
+) -> "list[Recording]":
+    """Read with the command's reading options and --merge."""
+    from collarkit.recordings.reader import read_recordings
+    from collarkit.training.dataset import merged
+
+    recordings = read_recordings(paths, reading_options(args), progress)
+    new_names = {old: new for merge in args.merge for old, new in merge.items()}
+    found = {name for recording in recordings for name in recording.label_names}
+    if paths is args.data and (missing := sorted(set(new_names) - found)):
+        raise CollarError(f"--merge names {missing[0]}; the labels are {', '.join(sorted(found))}")
+    return [merged(recording, new_names) for recording in recordings] if new_names else recordings
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, help="a model's folder, `starter` or `jerk`")
+
+
+def _add_calibrate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--calibrate",
+        type=_calibration,
+        metavar="LABEL|START:END",
+        help="calibrate the collar on this label, or these seconds, of standing",
+    )
+
+
+def _add_data_and_conditions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, nargs="+", metavar="DATA", help="files and folders")
+    _add_calibrate(parser)
+    parser.add_argument(
+        "--turn", type=_turn, metavar="DEG|random", help="score with the collar turned on the neck"
+    )
+    parser.add_argument(
+        "--neck-axis",
+        choices=NECK_AXES,
+        help="the sensor's axis along the neck (default x, or the model's); `any` if it varies",
+    )
+    parser.add_argument(
+        "--disturb",
+        choices=DISTURBANCES,
+        action="append",
+        default=[],
+        help="score with this fault at its limit; may be repeated",
+    )
+    parser.add_argument(
+        "--merge",
+        type=_merge,
+        action="append",
+        default=[],
+        metavar="NEW=OLD,...",
+        help="treat these labels as one, such as resting=lying,sitting; may be repeated",
+    )
+    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default 0")
+    add_reading_options(parser)
+
+
+def _conditions(args: argparse.Namespace, neck_axis: str) -> Conditions:
+    return Conditions(
+        args.calibrate, args.turn, args.neck_axis or neck_axis, tuple(args.disturb), args.seed
+    )
+
+
+def _calibration(text: str) -> Calibration:
+    try:
+        start, end = map(float, text.split(":"))
+    except ValueError:
+        return text
+    if not 0 <= start < end < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a start and a later end, in seconds")
+    return start, end
+
+
+def _merge(text: str) -> dict[str, str]:
+    new, _, olds = (part.strip() for part in text.partition("="))
+    if not new or not olds:
+        raise argparse.ArgumentTypeError("write NEW=OLD,..., such as resting=lying,sitting")
+    return {old.strip(): new for old in olds.split(",")}
+
+
+def _turn(text: str) -> float | Literal["random"]:
+    if text == "random":
+        return "random"
+    try:
+        if math.isfinite(float(text)):
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text} is neither a number of degrees nor `random`")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 to {2**32 - 1}")
+    return int(text)
+
+
+def _folds(text: str) -> int:
+    if not text.isdecimal() or not 2 <= count(text) <= 1000:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 2 to 1000")
+    return int(text)
+
+
+def _train(args: argparse.Namespace) -> None:
+    from collarkit.export.folder import check_destination, save_model
+    from collarkit.training.recipes import choose
+    from collarkit.training.train import train
+
+    options = training_options(args, args.recipe, args.classifier)
+    choose(options)
+    check_destination(args.output)
+    with progress_display() as progress:
+        recordings = read_labelled(args, args.data, progress)
+        own = read_labelled(args, args.adapt_to, progress) if args.adapt_to else []
+        training = train(recordings, args.output.resolve().name, options, own, progress)
+    save_model(training.model, args.output)
+
+    for note in training.notes:
+        say(note)
+    result: dict[str, object] = {
+        "model": str(args.output),
+        "labels": training.model.labels,
+        "notes": training.notes,
+    }
+    if training.adaptation:
+        before, after = (scores.accuracy for scores in training.adaptation)
+        windows = len(training.adaptation.after.truth)
+        gain = {"before": before, "after": after, "gain": after - before, "windows": windows}
+        result["adaptation"] = gain
+    if args.json:
+        show_json(training.scores.summary() | result)
+        return
+    _show_scores(training.scores)
+    if training.adaptation:
+        show(
+            f"Adapting took the accuracy on the dog's last {windows} windows from {before:.1%} "
+            f"to {after:.1%} ({100 * (after - before):+.1f} points)"
+        )
+    say(f"Wrote {args.output}")
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from collarkit.export.folder import load_model
+    from collarkit.recordings.reader import read_recording
+    from collarkit.training.prediction import predict
+
+    model = load_model(args.model)
+    with progress_display() as progress:
+        recording = read_recording(args.file, reading_options(args), progress)
+        rest_jerk = round(args.rest_jerk * _JERK_UNITS)
+        said = predict(model, recording, args.calibrate, rest_jerk, progress)
+    rows = zip(said.times.tolist(), said.labels, said.confidences.tolist(), strict=True)
+    header = ("t", "label", "confidence")
+    if args.json:
+        show_json([dict(zip(header, row, strict=True)) for row in rows])
+        return
+    cells = {label: spreadsheet_cell(printable(label)) for label in set(said.labels)}
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows((t, cells[label], confidence) for t, label, confidence in rows)
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    from collarkit.export.folder import load_model
+    from collarkit.training.evaluation import evaluate
+
+    model = load_model(args.model)
+    trained_axis = model.provenance.get("neck_axis")
+    conditions = _conditions(args, str(trained_axis) if trained_axis in NECK_AXES else "x")
+    with progress_display() as progress:
+        recordings = read_labelled(args, args.data, progress)
+        scores = evaluate(model, recordings, conditions, progress)
+    if strange := sorted(set(scores.truth) - set(model.labels)):
+        say(f"The model lacks {', '.join(strange)}: those windows count as errors.")
+    if args.json:
+        show_json(scores.summary())
+    else:
+        _show_scores(scores)
+
+
+def _show_scores(scores: "Scores") -> None:
+    confusion = scores.confusion
+    rows = [[truth, *counts.values()] for truth, counts in confusion.items()]
+    show_table([["true \\ predicted", *next(iter(confusion.values()))], *rows])
+    show()
+    per_dog = scores.per_dog
+    spread = f", the mean of {len(per_dog)} dogs (lowest {min(per_dog.values()):.1%})"
+    over_dogs = spread if len(per_dog) > 1 else ""
+    show(f"Accuracy {scores.accuracy:.1%} on {len(scores.truth)} windows{over_dogs}")
+    show(f"Split {scores.split}")

@@ -1,0 +1,74 @@
+"""Scores a finished model on labelled recordings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from collar.pipeline import UNKNOWN
+from collarkit.errors import CollarError
+from collarkit.export.model import Model
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import UNLABELLED, Recording
+from collarkit.training.dataset import fingerprint
+from collarkit.training.options import Conditions
+from collarkit.training.prediction import run_model
+from collarkit.training.recipes import recipe_of
+from collarkit.training.scores import Scores
+from collarkit.training.wearing import worn
+from collarkit.training.windows import true_labels
+
+
+def evaluate(
+    model: Model,
+    recordings: Sequence[Recording],
+    conditions: Conditions = Conditions(),  # noqa: B008 (frozen)
+    progress: Progress = silent,
+) -> Scores:
+    """Windows with a label that the model lacks count as errors."""
+    recipe = recipe_of(model)
+    labels = sorted({name for r in recordings for name in r.label_names} - {UNKNOWN})
+    split = _describe(model, recordings)
+    parts = []
+    for done, wearing in enumerate(worn(recordings, conditions, recipe.posture)):
+        recording = wearing.recording
+
+        def within(task: str, part: float, whole: float, done: int = done) -> None:
+            share = (part / (whole or 1) + (task == "Labelling")) / 2
+            progress("Scoring", done + share, len(recordings))
+
+        windows, prediction = run_model(model, wearing, progress=within)
+        truth = true_labels(recording, windows, labels, recipe.labelling)
+        kept = truth != UNLABELLED
+        parts.append(
+            Scores(
+                split,
+                np.full(kept.sum(), recording.dog, object),
+                np.full(kept.sum(), recording.source, object),
+                prediction.times[kept],
+                np.array(labels, object)[truth[kept]],
+                prediction.labels[kept],
+                prediction.confidences[kept],
+                np.zeros(kept.sum(), np.int64),
+            )
+        )
+    scores = Scores.joined(parts)
+    if not len(scores.truth):
+        raise CollarError(
+            "the data has no labelled window to score; add labels with `collar label`"
+        )
+    if set(scores.truth).isdisjoint(model.labels):
+        raise CollarError(
+            f"the data's labels ({', '.join(labels)}) and the model's "
+            f"({', '.join(model.labels)}) have nothing in common; rename the data's"
+        )
+    return scores
+
+
+def _describe(model: Model, recordings: Sequence[Recording]) -> str:
+    trained_on = model.provenance.get("fingerprints")
+    seen = sum(fingerprint(r) in trained_on for r in recordings) if type(trained_on) is list else 0
+    if seen:
+        return (
+            f"not held out: the model was trained on {seen} of these {len(recordings)} recordings"
+        )
+    return "all the data given"

@@ -1,0 +1,141 @@
+"""Fits one exported model on part of the data, and scores it on another part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collarkit.errors import CollarError
+from collarkit.export.model import KINDS, Model, feature_set
+from collarkit.progress import Progress
+from collarkit.recordings.recording import UNLABELLED
+from collarkit.training.dataset import Dataset
+from collarkit.training.folds import Folds
+from collarkit.training.options import TrainOptions
+from collarkit.training.prediction import decisions, raw_scores
+from collarkit.training.recipe import Examples
+from collarkit.training.recipes import choose
+from collarkit.training.scores import Scores
+from collarkit.training.wearing import worn
+from collarkit.training.windows import extract_windows, true_labels
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingWindows:
+    """The labelled windows of every training copy."""
+
+    values: NDArray[Any]
+    codes: NDArray[np.int16]
+    """Indices into the data set's labels."""
+    dogs: NDArray[np.object_]
+    allowed: NDArray[np.bool_]
+    """For each window and each fold, whether that fold's model may be trained on it."""
+
+    def subset(self, rows: NDArray[Any]) -> "TrainingWindows":
+        return TrainingWindows(*(column[rows] for column in vars(self).values()))
+
+    def extended(self, more: "TrainingWindows") -> "TrainingWindows":
+        """With more windows, and no folds."""
+        pairs = zip((self.values, self.codes, self.dogs), vars(more).values(), strict=False)
+        values, codes, dogs = map(np.concatenate, pairs)
+        return TrainingWindows(values, codes, dogs, np.empty((len(codes), 0), bool))
+
+
+@dataclass(frozen=True, eq=False)
+class ScoringWindows:
+    """Every window of the recordings, in order: smoothing needs the unlabelled ones too."""
+
+    values: NDArray[Any]
+    live: NDArray[np.bool_]
+    ends: NDArray[np.int64]
+    """Frame numbers, which jump between recordings as they do at a gap."""
+    truth: Scores
+    """With "" for unlabelled windows, and no predictions yet."""
+
+
+def training_windows(
+    data: Dataset, folds: Folds, options: TrainOptions, progress: Progress
+) -> TrainingWindows:
+    recipe, _ = choose(options)
+    parts = []
+    for index, wearing, done in recipe.copies(data.recordings, options):
+        recording = wearing.recording
+        windows = extract_windows(wearing, recipe.features)
+        codes = true_labels(recording, windows, data.labels, recipe.labelling)
+        kept = (codes != UNLABELLED) & windows.live
+        dogs = np.full(kept.sum(), recording.dog, object)
+        allowed = folds.may_train(index, windows.times(recording)[kept])
+        parts.append((windows.values[kept], codes[kept], dogs, allowed))
+        progress("Preparing training windows", done, 1)
+    return TrainingWindows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def scoring_windows(
+    data: Dataset, folds: Folds, options: TrainOptions, progress: Progress
+) -> ScoringWindows:
+    recipe, _ = choose(options)
+    names = np.array([*data.labels, ""], object)
+    parts, truths = [], []
+    for index, wearing in enumerate(worn(data.recordings, options.conditions, recipe.posture)):
+        recording = wearing.recording
+        windows = extract_windows(wearing, recipe.features)
+        times, count = windows.times(recording), len(windows.ends)
+        parts.append((windows.values, windows.live, windows.ends + (index << 40)))
+        truths.append(
+            Scores(
+                folds.split,
+                np.full(count, recording.dog, object),
+                np.full(count, recording.source, object),
+                times,
+                names[true_labels(recording, windows, data.labels, recipe.labelling)],
+                np.full(count, "", object),
+                np.zeros(count),
+                folds.fold_at(index, times),
+            )
+        )
+        progress("Preparing test windows", index + 1, len(data.recordings))
+    values, live, ends = map(np.concatenate, zip(*parts, strict=True))
+    return ScoringWindows(values, live, ends, Scores.joined(truths))
+
+
+def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) -> tuple[Model, Any]:
+    """The exported model, which knows the labels in these windows, and its estimator."""
+    recipe, name = choose(options)
+    classifier, features = recipe.classifiers[name], feature_set(recipe.features)
+    present, codes = np.unique(windows.codes, return_inverse=True)
+    if len(present) < 2:
+        raise CollarError(
+            "too little data to validate on: with some held out, fewer than two labels have whole "
+            "windows from a live sensor; record longer stretches of each label, on each dog"
+        )
+    numbers = {dog: number for number, dog in enumerate(dict.fromkeys(windows.dogs))}
+    dogs = np.array([numbers[dog] for dog in windows.dogs])
+    estimator = classifier.fit(Examples(windows.values, codes, dogs, features.names()), options)
+    model = Model(
+        name="model",
+        labels=tuple(data.labels[code] for code in present),
+        needs_gyro=data.has_gyro,
+        features=recipe.features,
+        features_version=features.VERSION,
+        kind=classifier.kind,
+        parameters=KINDS[classifier.kind].extract(estimator),
+        # A little above a tie between the two best labels, where there are few.
+        min_confidence=round(25 + 60 / len(present)) if recipe.says_unknown else 0,
+    )
+    return model, estimator
+
+
+def score_fold(
+    model: Model, windows: ScoringWindows, fold: int, smoothings: Sequence[int]
+) -> list[Scores]:
+    """The model's scores on one fold, for each smoothing."""
+    rows = windows.truth.folds == fold
+    truth = windows.truth.subset(rows)
+    raw = raw_scores(model, windows.values[rows]) * windows.live[rows, None]
+    scores = []
+    for smoothing in smoothings:
+        labels, sure = decisions(replace(model, smoothing=smoothing), raw, windows.ends[rows])
+        scores.append(replace(truth, predicted=labels, confidences=sure).subset(truth.truth != ""))
+    return scores

@@ -1,0 +1,34 @@
+"""The choices that training and scoring take. Light enough for the command line to import."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+NECK_AXES = ("x", "y", "z", "any")
+DISTURBANCES = ("back-to-front", "noise", "gyro-bias", "tolerances")
+
+Calibration = str | tuple[float, float]
+"""Where the dog stands: a label, or a start and an end in seconds."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How recordings are worn while a model is scored on them."""
+
+    calibrate: Calibration | None = None
+    turn: float | Literal["random"] | None = None
+    """Degrees about the neck; "random" draws an angle for each recording."""
+    neck_axis: str = "x"
+    """The sensor's axis that lies along the neck. With "any", the mounting is not known."""
+    disturbances: tuple[str, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    recipe: str = "default"
+    classifier: str | None = None
+    """None for the recipe's first."""
+    conditions: Conditions = Conditions()
+    folds: int = 5
+    """At most; with as many as there are dogs, each dog is left out in turn."""
+    use_gyro: bool = True

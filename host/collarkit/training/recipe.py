@@ -1,0 +1,63 @@
+"""What a recipe is. Folds, scoring and export are the same for all of them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collarkit.recordings.recording import Recording
+from collarkit.training.options import TrainOptions
+from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_seconds
+from collarkit.training.windows import Labelling
+
+
+class Examples(NamedTuple):
+    """Labelled windows to fit on."""
+
+    values: NDArray[Any]
+    codes: NDArray[np.int64]
+    """Each window's label, numbered from 0 with no number missing."""
+    dogs: NDArray[np.int64]
+    """Each window's dog, as a number, for any validation inside the fit."""
+    names: Sequence[str]
+    """The features' names."""
+
+
+class Classifier(NamedTuple):
+    kind: str
+    """A key of `export.model.KINDS`, whose `extract` takes what `fit` returns."""
+    fit: Callable[[Examples, TrainOptions], Any]
+    """Runs in a thread. If the result has `feature_importances_`, they are reported."""
+
+
+Copies = Callable[[Sequence[Recording], TrainOptions], Iterator[tuple[int, Wearing, float]]]
+"""Yields what to train on: the index of a recording, a version of it that keeps its `times`, and
+the share of the work that is then done."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    features: str
+    """A key of `export.model.FEATURE_SETS`."""
+    classifiers: Mapping[str, Classifier]
+    """The first is the default."""
+    labelling: Labelling = Labelling()  # noqa: RUF009 (a tuple)
+    posture: Posture = first_five_seconds
+    augment: Copies | None = None
+    """None to train on the recordings as they are."""
+    smoothings: tuple[int, ...] = (0,)
+    """Validation chooses among these."""
+    says_unknown: bool = False
+    """Whether low confidence gives `unknown`."""
+
+    def copies(
+        self, recordings: Sequence[Recording], options: TrainOptions
+    ) -> Iterator[tuple[int, Wearing, float]]:
+        if self.augment:
+            yield from self.augment(recordings, options)
+            return
+        wearings = calibrated(recordings, options.conditions.calibrate, self.posture)
+        for index, wearing in enumerate(wearings):
+            yield index, wearing, (index + 1) / len(wearings)

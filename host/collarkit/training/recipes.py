@@ -1,0 +1,44 @@
+"""Every recipe, by name."""
+
+from collarkit.errors import CollarError
+from collarkit.export.model import Model
+from collarkit.training.augmentation import varied_copies
+from collarkit.training.forest import fit_forest, fit_tree
+from collarkit.training.options import TrainOptions
+from collarkit.training.recipe import Classifier, Recipe
+
+# At 160 a clear change of behaviour still shows in the second window.
+_SMOOTHINGS = (0, 96, 160)
+
+
+def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
+    return Recipe(
+        "body", classifiers, augment=varied_copies, smoothings=_SMOOTHINGS, says_unknown=True
+    )
+
+
+_TREE = {"tree": Classifier("tree", fit_tree)}
+
+RECIPES: dict[str, Recipe] = {
+    "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_TREE}),
+    "tree": _on_body_features(_TREE),
+}
+
+
+def choose(options: TrainOptions) -> tuple[Recipe, str]:
+    """The recipe that the options name, and the name of its classifier."""
+    if options.recipe not in RECIPES:
+        raise CollarError(f"there is no recipe {options.recipe}; choose {', '.join(RECIPES)}")
+    recipe = RECIPES[options.recipe]
+    classifier = options.classifier or next(iter(recipe.classifiers))
+    if classifier not in recipe.classifiers:
+        raise CollarError(
+            f"the recipe {options.recipe} has no classifier {classifier}; "
+            f"choose {', '.join(recipe.classifiers)}"
+        )
+    return recipe, classifier
+
+
+def recipe_of(model: Model) -> Recipe:
+    """The recipe whose rules for labels and calibration apply to the model."""
+    return RECIPES.get(str(model.provenance.get("recipe")), RECIPES["default"])

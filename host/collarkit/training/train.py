@@ -1,0 +1,194 @@
+"""Trains a model and validates it on data that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from collar import VERSION
+from collar.pipeline import check_vectors
+from collarkit.errors import CollarError
+from collarkit.export.model import MAX_NAME_LENGTH, Model, feature_set
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import Recording
+from collarkit.training import fitting
+from collarkit.training.dataset import Dataset, fingerprint, label_seconds, prepare
+from collarkit.training.fitting import TrainingWindows
+from collarkit.training.folds import make_folds, time_blocks
+from collarkit.training.options import TrainOptions
+from collarkit.training.recipes import choose
+from collarkit.training.scores import Scores
+
+_ADAPTATION_BLOCKS = 3
+_ADAPTED_SHARE = 0.5  # of the general data's windows
+_THREADS = 4  # each holds a copy of the training windows
+
+
+class Adaptation(NamedTuple):
+    """Scores on the last third of the dog's data, without and with the first two in training."""
+
+    before: Scores
+    after: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    model: Model
+    scores: Scores
+    """Out of fold, from exported models."""
+    importances: dict[str, float]
+    """By feature, where the classifier has them."""
+    seconds: dict[str, float]
+    """The data for each label."""
+    notes: list[str]
+    adaptation: Adaptation | None = None
+
+
+def train(
+    recordings: Sequence[Recording],
+    name: str = "model",
+    options: TrainOptions = TrainOptions(),  # noqa: B008 (frozen)
+    adapt_to: Sequence[Recording] = (),
+    progress: Progress = silent,
+) -> Training:
+    """The same data, options and seed give the same model."""
+    recipe, classifier = choose(options)
+    data, own = _datasets(recordings, adapt_to, options)
+    # One thread for each sum keeps its order, and so its rounding, the same on every run.
+    with threadpool_limits(1):
+        folds = make_folds(data.recordings, options.folds, options.conditions.seed)
+        tests = fitting.scoring_windows(data, folds, options, progress)
+        windows = fitting.training_windows(data, folds, options, progress)
+
+        def validate(fold: int) -> list[Scores]:
+            model, _ = fitting.fit_model(windows.subset(windows.allowed[:, fold]), data, options)
+            return fitting.score_fold(model, tests, fold, recipe.smoothings)
+
+        jobs = [delayed(validate)(fold) for fold in range(folds.count)]
+        if own is None:
+            jobs.append(delayed(fitting.fit_model)(windows, data, options))
+        results = _run(jobs, progress)
+        scores, smoothing = _choose_smoothing(results[: folds.count], recipe.smoothings)
+        adaptation = None
+        if own is not None:
+            fitted, adaptation = _adapt(windows, own, smoothing, options, progress)
+            results.append(fitted)
+
+    model, estimator = results[-1]
+    used = [*data.recordings, *(own.recordings if own else ())]
+    model = replace(
+        model,
+        name=name.encode(errors="replace").decode()[:MAX_NAME_LENGTH] or "model",
+        smoothing=smoothing,
+        scores=scores.summary(),
+        provenance={
+            "collarkit": VERSION,
+            "recipe": options.recipe,
+            "classifier": classifier,
+            **vars(options.conditions),
+            "dogs": sorted({recording.dog for recording in used}),
+            "seconds": data.seconds,
+            "fingerprints": [fingerprint(recording) for recording in used],
+        },
+    )
+    if model.runs_on_collar:
+        model = replace(model, check_vectors=check_vectors(model.module))
+    weights = getattr(estimator, "feature_importances_", ())
+    importances = dict(
+        zip(feature_set(recipe.features).names(), map(float, weights), strict=False)
+    )
+    notes = data.notes + _coverage_notes(data, model)
+    return Training(model, scores, importances, data.seconds, notes, adaptation)
+
+
+def _datasets(
+    recordings: Sequence[Recording], adapt_to: Sequence[Recording], options: TrainOptions
+) -> tuple[Dataset, Dataset | None]:
+    """The general data and the dog's own, with the same labels and no recording in both."""
+    if not adapt_to:
+        return prepare(recordings, options.use_gyro), None
+    dogs = sorted({recording.dog for recording in adapt_to})
+    if len(dogs) > 1:
+        raise CollarError(f"--adapt-to takes one dog, and this data has {', '.join(dogs)}")
+    if not label_seconds(adapt_to):
+        raise CollarError("the data for --adapt-to has no labels; add them with `collar label`")
+    both = prepare([*adapt_to, *recordings], options.use_gyro)
+    prints = {fingerprint(recording) for recording in adapt_to}
+    own = [recording for recording in both.recordings if fingerprint(recording) in prints]
+    general = [recording for recording in both.recordings if recording not in own]
+    if not general:
+        raise CollarError("there is no labelled data besides that of --adapt-to; train without it")
+    return replace(both, recordings=general), replace(both, recordings=own)
+
+
+def _run(jobs: list[Any], progress: Progress) -> list[Any]:
+    results = []
+    progress("Fitting", 0, len(jobs))
+    for result in Parallel(_THREADS, prefer="threads", return_as="generator")(jobs):
+        results.append(result)
+        progress("Fitting", len(results), len(jobs))
+    return results
+
+
+def _choose_smoothing(
+    by_fold: Sequence[Sequence[Scores]], smoothings: Sequence[int]
+) -> tuple[Scores, int]:
+    """Each fold is scored with the other folds' choice, so the score is not tuned on itself."""
+    right = np.array([[scores.correct.sum() for scores in fold] for fold in by_fold])
+    choices = (right.sum(axis=0) - right).argmax(axis=1)
+    scores = Scores.joined([fold[choice] for fold, choice in zip(by_fold, choices, strict=True)])
+    if not len(scores.truth):
+        raise CollarError("no label lasts for a whole window; label longer stretches")
+    return scores, smoothings[right.sum(axis=0).argmax()]
+
+
+def _adapt(
+    general: TrainingWindows,
+    own: Dataset,
+    smoothing: int,
+    options: TrainOptions,
+    progress: Progress,
+) -> tuple[tuple[Model, Any], Adaptation]:
+    """The final model has all the dog's data; the gain is measured without its last third."""
+    last = _ADAPTATION_BLOCKS - 1
+    blocks = time_blocks(own.recordings, _ADAPTATION_BLOCKS)
+    blocks = replace(blocks, split="the last third of the dog's data for each label")
+    tests = fitting.scoring_windows(own, blocks, options, progress)
+    windows = fitting.training_windows(own, blocks, options, progress)
+    earlier = windows.subset(windows.allowed[:, last])
+    if not len(earlier.codes) or not any(tests.truth.truth[tests.truth.folds == last]):
+        raise CollarError("too little data for --adapt-to; record half a minute of each behaviour")
+
+    def mixed(extra: TrainingWindows) -> TrainingWindows:
+        count = round(len(general.codes) * _ADAPTED_SHARE)
+        extra = extra.subset(np.arange(count) * len(extra.codes) // count)
+        return general.extended(extra)
+
+    jobs = [
+        delayed(fitting.fit_model)(mixture, own, options)
+        for mixture in (general, mixed(earlier), mixed(windows))
+    ]
+    *compared, final = _run(jobs, progress)
+    before, after = (fitting.score_fold(m, tests, last, [smoothing])[0] for m, _ in compared)
+    return final, Adaptation(before, after)
+
+
+def _coverage_notes(data: Dataset, model: Model) -> list[str]:
+    notes = []
+    if lost := [label for label in data.labels if label not in model.labels]:
+        notes.append(
+            f"Left out labels with no whole window from a live sensor: {', '.join(lost)}."
+        )
+    dogs_of: dict[str, set[str]] = {label: set() for label in model.labels}
+    for recording in data.recordings:
+        for label in label_seconds([recording]):
+            dogs_of.get(label, set()).add(recording.dog)
+    lone = [label for label, dogs in dogs_of.items() if len(dogs) == 1]
+    if lone and len({recording.dog for recording in data.recordings}) > 1:
+        notes.append(
+            f"Only one dog shows {', '.join(lone)}, which therefore scores 0 when held out."
+        )
+    return notes

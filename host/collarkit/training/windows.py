@@ -1,0 +1,120 @@
+"""A recording's windows: their features, from the collar's own code, and their true labels.
+
+A feature set for the host only is a module with VERSION, `names()`, WINDOW_S, and
+`compute(frames, standing)`, which takes an unbroken run of frames and returns a row for each whole
+second from the WINDOW_S-th on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collar.frames import RATE_HZ, SECOND_BYTES
+from collar.motion import Motion
+from collarkit.export.model import feature_set, features_run_on_collar
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
+from collarkit.training.wearing import Wearing
+
+DEFAULT_REST_JERK = 205
+_COLLAR_WINDOW_S = 2
+_CHUNK_S = 4096
+
+
+class Labelling(NamedTuple):
+    cover: float = 0.75
+    """The share of a window that one label must cover."""
+    margin_s: float = 0
+    """Widens the window at each end for that test."""
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    values: NDArray[Any]
+    """A row of features for each window."""
+    ends: NDArray[np.int64]
+    """The index of the frame after each window's last."""
+    frames: int
+    """The length of a window."""
+    live: NDArray[np.bool_]
+    """False where the sensor was frozen."""
+
+    def times(self, recording: Recording) -> NDArray[np.float64]:
+        """When each window ends."""
+        return np.round(recording.times[self.ends - 1] + 1 / RATE_HZ, 3)
+
+
+def extract_windows(
+    wearing: Wearing,
+    features: str,
+    rest_jerk: int = DEFAULT_REST_JERK,
+    progress: Progress = silent,
+) -> Windows:
+    """A window ends every second, and none spans a gap."""
+    recording, module = wearing.recording, feature_set(features)
+    standing = None if wearing.standing is None else tuple(map(round, wearing.standing.tolist()))
+    on_collar = features_run_on_collar(features)
+    length = (_COLLAR_WINDOW_S if on_collar else module.WINDOW_S) * RATE_HZ
+    segments = [part for part in recording.segments if part.stop - part.start >= length]
+    runs = [np.arange(part.start + length, part.stop + 1, RATE_HZ) for part in segments]
+    ends = np.concatenate([np.empty(0, np.int64), *runs])
+    values = np.empty((len(ends), len(module.names())), np.int32 if on_collar else np.float32)
+    live = np.ones(len(ends), bool)
+    motion = Motion()
+    kernels = module.Features(motion, standing, rest_jerk) if on_collar else None
+    row = 0
+    for part, run in zip(segments, runs, strict=True):
+        frames, rows = recording.frames[part.start : run[-1]], slice(row, row + len(run))
+        if kernels:
+            _run_kernels(motion, kernels, frames, values[rows], live[rows], progress)
+        else:
+            values[rows] = module.compute(frames, standing)
+        row = rows.stop
+        progress("Computing features", row, len(ends))
+    return Windows(values, ends, length, live)
+
+
+def _run_kernels(
+    motion: Motion,
+    features: Any,
+    frames: NDArray[np.int16],
+    values: NDArray[Any],
+    live: NDArray[np.bool_],
+    progress: Progress,
+) -> None:
+    motion.restart()
+    features.restart()
+    latest = np.frombuffer(features.values, np.int32)
+    row = -1
+    for start in range(0, len(frames), _CHUNK_S * RATE_HZ):
+        stream = bytearray(fifo_bytes(frames[start : start + _CHUNK_S * RATE_HZ]))
+        for at in range(0, len(stream), SECOND_BYTES):
+            second = stream[at : at + SECOND_BYTES]
+            was_frozen = motion.frozen
+            motion.step(second)
+            features.step(second)
+            if row >= 0:
+                values[row] = latest
+                if motion.frozen or was_frozen:
+                    live[row] = False
+            row += 1
+        progress("Computing features", row, len(values))
+
+
+def true_labels(
+    recording: Recording, windows: Windows, labels: Sequence[str], labelling: Labelling
+) -> NDArray[np.int16]:
+    """Each window's index into `labels`, or UNLABELLED."""
+    margin = round(labelling.margin_s * RATE_HZ)
+    starts = np.maximum(windows.ends - windows.frames - margin, 0)
+    ends = np.minimum(windows.ends + margin, len(recording.frames))
+    truth = np.full(len(ends), UNLABELLED, np.int16)
+    for code, name in enumerate(recording.label_names):
+        if name in labels:
+            frames = np.flatnonzero(recording.label_codes == code)
+            covered = np.searchsorted(frames, ends) - np.searchsorted(frames, starts)
+            truth[covered >= labelling.cover * (ends - starts)] = labels.index(name)
+    return truth
