@@ -20,7 +20,7 @@ MIXED_EPOCH = const(3)  # with each behaviour's total, as it changed too often
 
 _FILES = const(32)
 _FILE_BYTES = const(4 * 4096 - 16)  # four blocks, less the pointers that littlefs keeps in them
-MAX_BYTES = const((4 * _FILES + 5) * 4096)  # with the folder, a new file and an append's copies
+MAX_BYTES = const((4 * _FILES + 6) * 4096)  # with the folder, a new file and an append's copies
 _REPLY_BYTES = const(384)
 
 

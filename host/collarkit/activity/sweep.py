@@ -10,6 +10,8 @@ from collarkit.activity.actigraphy import Actigraphy, summarise
 from collarkit.activity.limits import Limits
 from collarkit.activity.states import NO_DATA, in_bout
 from collarkit.errors import CollarError
+from collarkit.labels.spans import Span
+from collarkit.recordings.cells import listed, name_key
 
 REST_JERKS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
 BOUT_MINUTES = (3, 5, 10, 15, 20, 30)
@@ -25,17 +27,18 @@ class Truth(NamedTuple):
 
 def truth_of(
     actigraphy: Actigraphy,
-    spans: Sequence[tuple[float, float, str]],
+    spans: Sequence[Span],
     sleep_labels: Collection[str] = SLEEP_LABELS,
 ) -> Truth:
     """An epoch is what most of it is marked as.
 
     Notes of sleep alone leave the rest awake; notes with other labels leave the rest unscored.
     """
-    wanted = {label.casefold() for label in sleep_labels}
-    sleeping = [span for span in spans if span[2].casefold() in wanted]
+    spans = [span for span in spans if span.end > span.start and not span.is_sync]
+    wanted = set(map(name_key, sleep_labels))
+    sleeping = [span for span in spans if name_key(span.label) in wanted]
     if not sleeping:
-        found = ", ".join(sorted({span[2] for span in spans})[:12]) or "none"
+        found = listed([span.label for span in spans])
         raise CollarError(f"no label means sleep (found {found}); name it with --asleep LABEL")
     asleep = _covered(actigraphy.edges_s, sleeping)
     marked = _covered(actigraphy.edges_s, spans)
@@ -91,9 +94,7 @@ def best_of(rows: Sequence[dict[str, Any]], limits: Limits) -> dict[str, Any]:
     )
 
 
-def _covered(
-    edges_s: NDArray[np.float64], spans: Iterable[tuple[float, float, str]]
-) -> NDArray[np.float64]:
+def _covered(edges_s: NDArray[np.float64], spans: Iterable[Span]) -> NDArray[np.float64]:
     """The share of each epoch that lies in any of the spans."""
     times, totals = [-np.inf], [0.0]
     for start, end, _ in sorted(spans):

@@ -1,0 +1,177 @@
+"""collar sleep, sync and report."""
+
+import argparse
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from collarkit.cli.arguments import Commands, add_command, count, positive
+from collarkit.cli.output import progress_display, say, show, show_json, show_table
+from collarkit.cli.ports import add_port_options, run_on_collars
+from collarkit.cli.reading import add_reading_options, reading_options
+from collarkit.errors import CollarError
+from collarkit.progress import Progress
+
+if TYPE_CHECKING:
+    from collarkit.device.client import Collar
+
+_DATABASE = Path("collar.db")
+_INFERRED = "sleep_like is inferred from stillness; it is not measured sleep."
+
+
+def add_commands(commands: Commands) -> None:
+    sleep = add_command(commands, "sleep", _sleep, "find rest and sleep in a recording")
+    add = sleep.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--sweep", action="store_true", help="try other thresholds and bout lengths too")
+    add("--truth", type=Path, metavar="LABELS", help="score against notes of when the dog slept")
+    add(
+        "--asleep",
+        action="append",
+        metavar="LABEL",
+        help="a label of --truth that means sleep (default: sleep, asleep, nap and the like)",
+    )
+    add("--subject", metavar="NAME", help="the BORIS subject or ELAN tier of --truth")
+    add("--observation", metavar="ID", help="the BORIS observation of --truth")
+    add = sleep.add_argument_group("the rule, as in `collar config`").add_argument
+    add("--rest-jerk", type=positive, metavar="G/S", help="rest is a mean jerk under this")
+    add("--worn-jerk", type=positive, metavar="G/S", help="a jerk over this shows it is worn")
+    add("--bout-minutes", type=count, metavar="N", help="the rest epochs that make a bout")
+    add("--not-worn-minutes", type=count, metavar="N", help="the quiet epochs that mean not worn")
+    add_reading_options(sleep)
+
+    sync = add_command(commands, "sync", _sync, "copy collars' journals into a database")
+    _add_database_option(sync)
+    add_port_options(sync, many=True)
+
+    report = add_command(commands, "report", _report, "write a page of sleep and daily activity")
+    _add_database_option(report)
+    add = report.add_argument
+    add("-o", "--output", type=Path, metavar="OUT", help="the page (default: activity.html)")
+    add("--csv", type=Path, metavar="DIR", help="write the tables there as CSV")
+    add("--epochs", action="store_true", help="with --csv, write every epoch too")
+    add("--dog", metavar="NAME", help="only this dog")
+    add("--from", dest="first", type=_date, default=date.min, metavar="DATE", help="the first day")
+    add("--to", dest="last", type=_date, default=date.max, metavar="DATE", help="the last day")
+    add("--timezone", metavar="ZONE", help="where the dog lives, such as Europe/Helsinki")
+
+
+def _add_database_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--db", type=Path, default=_DATABASE, metavar="FILE", help=f"(default: {_DATABASE})"
+    )
+
+
+def _date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not a date like 2027-01-31") from None
+
+
+def _sleep(args: argparse.Namespace) -> None:
+    from collarkit.activity import sweep
+    from collarkit.activity.actigraphy import describe, measure_epochs
+    from collarkit.activity.limits import Limits
+    from collarkit.labels.reader import read_labels
+    from collarkit.recordings.reader import read_recording
+
+    limits = Limits(**{key: vars(args)[key] for key in Limits._fields if vars(args)[key]})
+    limits.for_rule()  # a bad setting should not wait for a long file
+    choices = {name: vars(args)[name] for name in ("subject", "observation", "encoding")}
+    spans = read_labels(args.truth, **choices) if args.truth else None
+    with progress_display() as progress:
+        recording = read_recording(args.file, reading_options(args), progress)
+        actigraphy = measure_epochs(recording, progress)
+    result = describe(actigraphy, limits)
+    truth = None
+    if spans is not None:
+        truth = sweep.truth_of(actigraphy, spans, args.asleep or sweep.SLEEP_LABELS)
+        result["score"] = sweep.score(actigraphy.states(limits), truth)
+        if truth.unmarked_is_awake:
+            say("The labels mark only sleep, so all other time counts as awake.")
+    if args.sweep:
+        result["sweep"] = sweep.sweep(actigraphy, limits, truth)
+        if truth:
+            result["best"] = sweep.best_of(result["sweep"], limits)
+    if args.json:
+        show_json(result)
+    else:
+        _show_sleep(result)
+
+
+def _show_sleep(result: dict[str, Any]) -> None:
+    show_table([("state", "minutes"), *result["minutes"].items()])
+    show()
+    bouts = [
+        (
+            _elapsed(bout["start"]),
+            _elapsed(bout["end"]),
+            bout["duration_min"],
+            bout["restless_min"],
+        )
+        for bout in result["sleep_bouts"]
+    ]
+    if bouts:
+        show_table([("bout from", "to", "minutes", "restless"), *bouts])
+    else:
+        show("No sleep bouts.")
+    for rows in (result.get("sweep"), [result["score"]] if "score" in result else None):
+        if rows:
+            show()
+            cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
+            show_table([list(rows[0]), *cells])
+    if best := result.get("best"):
+        show()
+        show(
+            f"Best: rest_jerk {best['rest_jerk']} and bout_minutes {best['bout_minutes']}. "
+            "That was picked on this recording, so check it on another before you trust it."
+        )
+    say(_INFERRED)
+
+
+def _elapsed(seconds: float) -> str:
+    return "{}:{:02d}".format(*divmod(round(seconds / 60), 60))
+
+
+def _sync(args: argparse.Namespace) -> int:
+    from collarkit.activity.sync import sync
+
+    def job(collar: "Collar", progress: Progress) -> dict[str, Any]:
+        synced = sync(collar, args.db, progress)
+        who = {key: collar.identity[key] for key in ("id", "name")}
+        notes = [f"{who['name'] or who['id']}: {synced.new_epochs} new minutes in {args.db}"]
+        notes += [
+            f"about {lost} minutes were lost because {why}"
+            for why, lost in synced.lost_minutes.items()
+        ]
+        return {**who, **synced._asdict(), "message": "; ".join(notes)}
+
+    return run_on_collars(args, job)
+
+
+def _report(args: argparse.Namespace) -> None:
+    from collarkit.activity.days import read_activity
+    from collarkit.activity.zones import named_zone
+    from collarkit.reports.activity_page import write_activity_page
+    from collarkit.reports.activity_tables import tables, write_tables
+
+    page = args.output or (None if args.csv or args.json else Path("activity.html"))
+    if page and page.suffix.lower() == ".csv":
+        raise CollarError("-o names the HTML page; `--csv DIR` writes the tables as CSV")
+    if page and page.exists() and args.db.exists() and page.samefile(args.db):
+        raise CollarError(f"{page} is the database; name another file with -o")
+    zone = named_zone(args.timezone) if args.timezone else None
+    with progress_display() as progress:
+        activities = read_activity(args.db, args.dog, args.first, args.last, zone, progress)
+        written = []
+        if page:
+            write_activity_page(activities, page)
+            written.append(page)
+        if args.csv:
+            written += write_tables(activities, args.csv, epochs=args.epochs)
+    if args.json:
+        show_json({"files": list(map(str, written)), **tables(activities)})
+    else:
+        for path in written:
+            show(f"wrote {path}")
