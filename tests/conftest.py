@@ -1,4 +1,7 @@
+import math
 import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -6,6 +9,9 @@ import pytest
 from hypothesis import settings
 
 from collarkit.cli.main import main
+from collarkit.device.install import FlashOptions, flash
+from collarkit.virtual.collar import VirtualCollar
+from collarkit.virtual.dog import simulate_dog
 from collarkit.virtual.interpreter import find_micropython, is_supported
 
 settings.register_profile(
@@ -43,3 +49,33 @@ def micropython():
     if not is_supported():
         pytest.skip("MicroPython's viper needs x86-64 Linux or macOS")
     return find_micropython()
+
+
+@pytest.fixture(autouse=True)
+def only_our_own_ports(monkeypatch, tmp_path):
+    """No test may find a collar that is plugged into this machine."""
+    monkeypatch.delenv("COLLAR_PORT", raising=False)
+    monkeypatch.setenv("COLLAR_PORTS", str(tmp_path / "collar*" / "ttyV*"))
+
+
+@pytest.fixture(scope="session")
+def flashed_image(micropython, tmp_path_factory):
+    waiting = simulate_dog(0, [("lying", 1)])  # a replay waits, which keeps the journal empty
+    with VirtualCollar(tmp_path_factory.mktemp("flashed"), waiting, math.inf) as collar:
+        flash(collar.port, FlashOptions())
+    return collar.folder / "flash.bin"
+
+
+@pytest.fixture
+def collar_factory(flashed_image, tmp_path):
+    """Start a virtual collar, flashed unless `image` is None. It stops when the test ends."""
+    with ExitStack() as stack:
+
+        def start(image=flashed_image, speed=20, **options):
+            folder = tmp_path / f"collar{len(list(tmp_path.glob('collar*')))}"
+            folder.mkdir()
+            if image:
+                shutil.copy(image, folder / "flash.bin")
+            return stack.enter_context(VirtualCollar(folder, speed=speed, **options))
+
+        yield start

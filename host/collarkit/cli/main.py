@@ -10,7 +10,15 @@ from collar import VERSION
 from collarkit.cli.output import say
 from collarkit.errors import CollarError
 
-_COMMAND_MODULES: list[str] = []
+_COMMAND_MODULES: list[str] = [
+    "virtual",
+    "install",
+    "monitor",
+    "record",
+    "health",
+    "models",
+    "activity",
+]
 _INTERRUPTED = 130
 
 

@@ -1,0 +1,50 @@
+# How the collar waits between FIFO drains, and what it gives up on a battery.
+
+import time
+
+import machine
+from micropython import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collar.clock import Uptime
+    from collar.settings import Settings
+
+_TURN_MS = const(100)
+_BATTERY_TURN_MS = const(200)  # with up to 90 ms left unread, well inside a clone's 420 ms
+_AWAKE_S = const(30)  # light sleep is deaf to the console, and ends native USB
+_UART_DRAIN_MS = const(12)  # sleep would garble the last 128 bytes
+_BATTERY_HZ = const(80_000_000)
+_MOST_RATE_ERROR = const(500)  # 5%, in hundredths of a hertz
+
+
+class Power:
+    def __init__(self, uptime: "Uptime", settings: "Settings") -> None:
+        self._uptime = uptime
+        self._settings = settings
+        self._usual_hz = machine.freq()
+        self._clock_is_poor = False
+        self.configure()
+        self.stay_awake()
+
+    def configure(self) -> None:
+        self._on_battery = self._settings["power"] == "battery"
+        self.may_stop_gyro = self._on_battery and not self._clock_is_poor
+        machine.freq(_BATTERY_HZ if self._on_battery else self._usual_hz)
+
+    def stay_awake(self) -> None:
+        self._awake_until = self._uptime.seconds + _AWAKE_S
+
+    def check_rate(self, centihertz: int) -> None:
+        """Without the gyro the sensor runs on an oscillator that can be 15% off."""
+        if centihertz and abs(centihertz - 10_000) > _MOST_RATE_ERROR:
+            self._clock_is_poor = True
+            self.may_stop_gyro = False
+
+    def rest(self, spent_ms: int, just_wrote: bool) -> None:
+        if not self._on_battery or self._uptime.seconds < self._awake_until:
+            time.sleep_ms(max(_TURN_MS - spent_ms, 0))
+            return
+        if just_wrote:
+            time.sleep_ms(_UART_DRAIN_MS)
+        machine.lightsleep(max(_BATTERY_TURN_MS - spent_ms, 1))  # 0 would sleep for ever

@@ -1,0 +1,4 @@
+# collarkit
+from collar.boot import run
+
+run()

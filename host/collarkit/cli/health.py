@@ -1,0 +1,101 @@
+"""status, doctor, config and calibrate."""
+
+import argparse
+import json
+from contextlib import suppress
+
+from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.output import progress_display, say, show, show_json, show_table
+from collarkit.cli.ports import Outcome, add_port_options, named_ports, one_port
+from collarkit.errors import CollarError
+
+_COLUMNS = ("port", "id", "name", "board", "firmware", "sensor", "model", "rate_hz", "lost")
+
+
+def add_commands(commands: Commands) -> None:
+    add_port_options(add_command(commands, "status", _status, "List the attached collars."))
+    summary = "Check a collar, which must lie still, and say what to mend."
+    add_port_options(add_command(commands, "doctor", _doctor, summary))
+
+    config = add_command(commands, "config", _config, "Show or change a collar's settings.")
+    config.add_argument("key", nargs="?", metavar="KEY")
+    config.add_argument("value", nargs="?", metavar="VALUE")
+    add_port_options(config)
+
+    summary = "Store the dog's standing posture, from 5 s of standing still."
+    add_port_options(add_command(commands, "calibrate", _calibrate, summary))
+
+
+def _status(args: argparse.Namespace) -> int:
+    from collarkit.device.discovery import NO_COLLAR, survey
+
+    named = named_ports(args)
+    sightings = survey(named or None)
+    collars = [{"port": seen.port, **seen.status} for seen in sightings if seen.status]
+    problems = [str(seen.problem) for seen in sightings if seen.problem]
+    if args.json:
+        show_json(collars)
+    elif collars:
+        show_table([(*_COLUMNS, "longest_loop", "faults"), *map(_status_row, collars)])
+    if not collars:
+        raise CollarError(". ".join(problems) or NO_COLLAR)
+    for problem in problems:
+        say(problem)
+    return 1 if named and problems else 0
+
+
+def _status_row(status: Outcome) -> list[object]:
+    loop = f"{status['longest_loop_us'] / 1000:.0f} ms" + " (virtual)" * (
+        status["board"] == "virtual"
+    )
+    cells = [status[key] for key in _COLUMNS] + [loop, "; ".join(status["faults"].values())]
+    return ["-" if cell in (None, "") else cell for cell in cells]
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    from collarkit.device.doctor import examine
+
+    checks = []
+    for check in examine(one_port(args)):
+        checks.append(check)
+        line = f"{check.status:<8}{check.name:<12}{check.detail}"
+        (say if args.json else show)(f"{line}: {check.advice}" if check.advice else line)
+    passed = all(check.status != "failed" for check in checks)
+    if args.json:
+        show_json({"ok": passed, "checks": [check._asdict() for check in checks]})
+    return 0 if passed else 1
+
+
+def _config(args: argparse.Namespace) -> None:
+    from collar.settings import DEFAULTS
+    from collarkit.device.client import connect
+
+    if args.key is not None and args.key not in DEFAULTS:
+        raise CollarError(f"there is no setting {args.key!r}; known are {', '.join(DEFAULTS)}")
+    value = args.value
+    if value is not None and not isinstance(DEFAULTS[args.key], str):
+        with suppress(ValueError):  # the collar says what the value should be
+            value = json.loads(value, parse_constant=str)
+    change = {} if args.value is None else {"key": args.key, "value": value}
+    with connect(one_port(args)) as collar:
+        stored = collar.ask("config", **change)["settings"]
+    settings = {key: stored.get(key) for key in ([args.key] if args.key else DEFAULTS)}
+    texts = {key: v if isinstance(v, str) else json.dumps(v) for key, v in settings.items()}
+    if args.json:
+        show_json(settings)
+    elif args.key:
+        show(texts[args.key])
+    else:
+        show_table(texts.items())
+
+
+def _calibrate(args: argparse.Namespace) -> None:
+    from collarkit.device.client import connect
+    from collarkit.device.samples import calibrate
+
+    with connect(one_port(args)) as collar, progress_display() as progress:
+        standing = calibrate(collar, progress)
+    if args.json:
+        show_json({"standing": standing})
+    else:
+        show(f"stored the standing posture {standing}")

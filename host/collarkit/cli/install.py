@@ -1,0 +1,106 @@
+"""flash, push and rollback."""
+
+import argparse
+import sys
+import threading
+from pathlib import Path
+
+from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.output import say
+from collarkit.cli.ports import (
+    Outcome,
+    add_port_options,
+    chosen_ports,
+    describe_collar,
+    run_on_ports,
+)
+from collarkit.errors import CollarError
+from collarkit.progress import Progress
+
+_ONE_QUESTION_AT_A_TIME = threading.Lock()
+
+
+def add_commands(commands: Commands) -> None:
+    flash = add_command(commands, "flash", _flash, "Install the firmware and the starter model.")
+    flash.add_argument("--board", metavar="NAME", help="needed the first time; see docs/wiring.md")
+    flash.add_argument("--sda", type=int, metavar="GPIO", help="in place of the board's pin")
+    flash.add_argument("--scl", type=int, metavar="GPIO", help="in place of the board's pin")
+    flash.add_argument("--image", type=Path, metavar="FILE", help="MicroPython for a blank board")
+    flash.add_argument("--yes", action="store_true", help="erase or replace without asking")
+    add_port_options(flash, many=True)
+
+    push = add_command(commands, "push", _push, "Switch to a model, verified on the collar.")
+    push.add_argument("model", metavar="MODEL", help="a model folder, or a ready-made model")
+    add_port_options(push, many=True)
+
+    rollback = add_command(commands, "rollback", _rollback, "Go back to the previous model.")
+    add_port_options(rollback, many=True)
+
+
+def _flash(args: argparse.Namespace) -> int:
+    from collarkit.device.boards import load_board
+    from collarkit.device.install import FlashOptions, flash
+
+    if args.board:
+        load_board(args.board)
+    options = FlashOptions(args.board, args.sda, args.scl, args.image)
+    blank: list[str] = []
+    if args.all and args.board:
+        ports, blank = _collars_and_blank_boards(args)
+    else:
+        ports = chosen_ports(args)
+
+    def confirm(question: str) -> bool:
+        return args.yes or _ask(question)
+
+    def job(port: str, progress: Progress) -> Outcome:
+        if args.all:
+            allowed = options._replace(may_erase=lambda question: port in blank)
+        else:
+            allowed = options._replace(may_erase=confirm, may_replace_main=confirm)
+        return _outcome(flash(port, allowed, progress))
+
+    return run_on_ports(args, ports + blank, job)
+
+
+def _collars_and_blank_boards(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    from collarkit.device.discovery import NO_COLLAR, survey
+
+    sightings = survey()
+    collars = [sighting.port for sighting in sightings if sighting.may_be_collar]
+    blank = [sighting.port for sighting in sightings if not sighting.may_be_collar]
+    if blank:
+        say(f"not collars yet: {', '.join(blank)}")
+        question = f"Make them {args.board} collars, erasing any that have no MicroPython?"
+        if not (args.yes or _ask(question)):
+            say("leaving them alone; --yes includes them")
+            blank = []
+    if not collars + blank:
+        raise CollarError(NO_COLLAR)
+    return collars, blank
+
+
+def _push(args: argparse.Namespace) -> int:
+    from collarkit.device.install import push
+    from collarkit.export.folder import load_model
+
+    model = load_model(args.model)
+    _ = model.source  # a host-only model is refused once, before any collar is looked for
+    ports = chosen_ports(args)
+    return run_on_ports(args, ports, lambda port, progress: _outcome(push(port, model, progress)))
+
+
+def _rollback(args: argparse.Namespace) -> int:
+    from collarkit.device.install import rollback
+
+    return run_on_ports(args, chosen_ports(args), lambda port, _: _outcome(rollback(port)))
+
+
+def _outcome(identity: Outcome) -> Outcome:
+    return identity | {"message": describe_collar(identity)}
+
+
+def _ask(question: str) -> bool:
+    with _ONE_QUESTION_AT_A_TIME:
+        say(f"{question} [y/N]")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,112 @@
+"""Choosing collars on the command line, and running one job on several."""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from collarkit.cli.output import progress_display, say, show, show_json
+from collarkit.errors import CollarError
+from collarkit.progress import Progress
+
+if TYPE_CHECKING:
+    from collarkit.device.client import Collar
+
+Outcome = dict[str, Any]
+"""What a job reports. Its "message" is the line for people."""
+
+
+def add_port_options(parser: argparse.ArgumentParser, many: bool = False) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--port",
+        action="append",
+        help="the serial port (default: COLLAR_PORT, or the only collar attached)"
+        + "; may be repeated" * many,
+    )
+    if many:
+        group.add_argument("--all", action="store_true", help="every attached collar")
+
+
+def named_ports(args: argparse.Namespace) -> list[str]:
+    from collarkit.device.ports import distinct
+
+    return distinct(args.port or list(filter(None, [os.environ.get("COLLAR_PORT")])))
+
+
+def one_port(args: argparse.Namespace) -> str:
+    ports = chosen_ports(args)
+    if len(ports) > 1:
+        raise CollarError(f"`collar {args.command}` takes one --port")
+    return ports[0]
+
+
+def chosen_ports(args: argparse.Namespace) -> list[str]:
+    from collarkit.device.discovery import NO_COLLAR, only_port, survey
+
+    if not getattr(args, "all", False):
+        return named_ports(args) or [only_port()]
+    sightings = survey()
+    for sighting in sightings:
+        if not sighting.may_be_collar:
+            say(f"skipped: {sighting.problem}")
+    # A busy port is kept, so that it is reported as a failure and not passed over.
+    if ports := [sighting.port for sighting in sightings if sighting.may_be_collar]:
+        return ports
+    raise CollarError(NO_COLLAR)
+
+
+def run_on_collars(args: argparse.Namespace, job: "Callable[[Collar, Progress], Outcome]") -> int:
+    from collarkit.device.client import connect
+
+    def connected(port: str, progress: Progress) -> Outcome:
+        with connect(port) as collar:
+            return job(collar, progress)
+
+    return run_on_ports(args, chosen_ports(args), connected)
+
+
+def run_on_ports(
+    args: argparse.Namespace, ports: Sequence[str], job: Callable[[str, Progress], Outcome]
+) -> int:
+    """For one port, JSON is an object and a failure is raised. For several, or --all, a list."""
+    if len(ports) == 1 and not args.all:
+        with progress_display() as progress:
+            outcome = {"port": ports[0], "ok": True} | job(ports[0], progress)
+        show_json(outcome) if args.json else show(outcome["message"])
+        return 0
+
+    def attempt(port: str) -> Outcome:
+        try:
+            return {"port": port, "ok": True} | job(port, progress)
+        except (CollarError, OSError) as error:
+            return {"port": port, "ok": False, "message": str(error)}
+
+    with progress_display() as progress, ThreadPoolExecutor(len(ports)) as pool:
+        outcomes = list(pool.map(attempt, ports))
+    if args.json:
+        show_json(outcomes)
+    for outcome in outcomes:
+        if not outcome["ok"]:
+            say(f"{outcome['port']}: failed: {outcome['message']}")
+        elif not args.json:
+            show(f"{outcome['port']}: {outcome['message']}")
+    return 0 if all(outcome["ok"] for outcome in outcomes) else 1
+
+
+def describe_collar(identity: Outcome) -> str:
+    name = f"{identity['name']} ({identity['id']})" if identity["name"] else identity["id"]
+    faults = "".join(f"; {reason}" for reason in identity["faults"].values())
+    return f"collar {name} runs {identity['model']} on firmware {identity['firmware']}{faults}"
+
+
+def describe_event(event: Outcome) -> str:
+    match event["kind"]:
+        case "gap":
+            return f"lost {event['lost']} samples at {event['t']:.2f} s: {event['reason']}"
+        case "start":
+            return f"restarted: {describe_collar(event)}"
+        case "sleep_hourly":
+            return f"sleep-like so far today: {event['day_summary']['sleep_like_hours']} h"
+    return f"{event['kind']}: {event.get('reason', '')}"

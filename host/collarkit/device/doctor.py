@@ -1,0 +1,124 @@
+"""Checks a collar from the port inwards, and says what to do about each failure."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from collar.frames import COUNTS_PER_G, RATE_HZ
+from collar.mpu6050 import CHIPS
+from collarkit.device.client import Collar, Message
+from collarkit.device.compiler import architecture
+from collarkit.device.install import has_our_main, stored_board
+from collarkit.device.repl import BoardError, NoMicroPythonError, Repl
+from collarkit.errors import CollarError
+
+_MOST_RATE_ERROR = 0.03  # the PLL's 1% at 25 C, 1% over temperature, and the measurement's own
+_MOST_NOISE_MG = 12
+_MOST_GRAVITY_ERROR_G = 0.15  # 3% of gain and 107 mg of offset are within the datasheet
+_LEAST_HEAP = 16 * 1024
+_LEAST_FLASH = 128 * 1024
+_LONGEST_LOOP_MS = 320  # what a clone's FIFO has to spare
+_WATCH_S = 2.5
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    advice: str = ""
+
+
+def _check(name: str, passed: bool, detail: str, advice: str) -> Check:
+    return Check(name, "ok", detail) if passed else Check(name, "failed", detail, advice)
+
+
+def examine(port: str) -> Iterator[Check]:
+    """Stops the collar, which must lie still, and leaves it running again."""
+    stage = "port"
+    try:
+        repl = Repl(port)
+        yield Check("port", "ok", f"{port} opens")
+        stage = "micropython"
+        with repl:
+            version = repl.facts["version"]
+            if not architecture(repl.facts["mpy"]):
+                raise NoMicroPythonError(f"{version} cannot load the firmware; run `collar flash`")
+            if version.startswith("1.29."):
+                yield Check(stage, "ok", version)
+            else:
+                yield Check(stage, "warning", version, "the firmware is tested on 1.29 only")
+            stage = "firmware"
+            board = stored_board(repl.facts)
+            if not board or not has_our_main(repl.facts):
+                raise CollarError("it is not installed; run `collar flash`")
+            repl.load("probe")
+            stage = "sensor"
+            yield from _examine_sensor(repl, board.wiring())
+            stage = "firmware"
+            with repl.restart() as collar:
+                yield from _examine_firmware(collar)
+    except BoardError as error:
+        advice = "check its supply and solder joints" if stage == "sensor" else "`collar flash`"
+        yield Check(stage, "failed", str(error), advice)
+    except CollarError as error:
+        detail, _, advice = str(error).partition("; ")
+        yield Check(stage, "failed", detail, advice)
+
+
+def _examine_sensor(repl: Repl, wiring: dict[str, object]) -> Iterator[Check]:
+    sda, scl = wiring["sda"], wiring["scl"]
+    pins = f"SDA {sda}, SCL {scl}"
+    if addresses := repl.call("scan", wiring):
+        yield Check("wiring", "ok", f"a sensor answers at {addresses[0]:#04x} on {pins}")
+        yield from _judge_samples(repl.call("measure", wiring))
+    elif repl.call("scan", wiring | {"sda": scl, "scl": sda}):
+        advice = f"swap the two wires, or run `collar flash --sda {scl} --scl {sda}`"
+        yield Check("wiring", "failed", "SDA and SCL are swapped", advice)
+    else:
+        advice = f"wire VCC to 3V3, GND to GND, SDA to GPIO {sda} and SCL to GPIO {scl}"
+        yield Check("wiring", "failed", f"no sensor answers at 0x68 or 0x69 on {pins}", advice)
+
+
+def _judge_samples(measured: Message) -> Iterator[Check]:
+    identity = f"{measured['name']} (id {measured['chip_id']:#04x})"
+    if measured["chip_id"] in CHIPS:
+        yield Check("chip", "ok", identity)
+    else:
+        yield Check("chip", "warning", identity, "it will do if the other checks pass")
+
+    count = measured["count"]
+    rate = count * 1000 / measured["ms"]
+    advice = "its clock is out of tolerance; replace the sensor"
+    yield _check("rate", abs(rate / RATE_HZ - 1) <= _MOST_RATE_ERROR, f"{rate:.1f} Hz", advice)
+    if not count:
+        return
+    means = [total / count for total in measured["sums"][:3]]
+    squares = measured["squares"]
+    variance = max(square / count - mean**2 for square, mean in zip(squares, means, strict=False))
+    noise_mg = math.sqrt(max(variance, 0)) * 1000 / COUNTS_PER_G
+    advice = "lay the collar still; if it was, replace the sensor"
+    if not noise_mg:
+        advice = "the readings are frozen; check the supply, or replace the sensor"
+    yield _check("noise", 0 < noise_mg <= _MOST_NOISE_MG, f"{noise_mg:.1f} mg rms", advice)
+    gravity = math.hypot(*means) / COUNTS_PER_G
+    level = abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G
+    yield _check("gravity", level, f"{gravity:.2f} g at rest", advice)
+
+
+def _examine_firmware(collar: Collar) -> Iterator[Check]:
+    time.sleep(_WATCH_S)
+    status = collar.ask("status")
+    faults = [reason for part, reason in status["faults"].items() if part != "sensor"]
+    running = f"{status['firmware']} runs the model {status['model']}"
+    advice = "run `collar flash`, then push the model again"
+    yield _check("firmware", not faults, "; ".join([running, *faults]), advice)
+    heap, flash = status["heap_free"], status["flash_free"]
+    yield _check("heap", heap >= _LEAST_HEAP, f"{heap // 1024} KB free", "push a smaller model")
+    advice = "free some with `collar record --download`"
+    yield _check("flash", flash >= _LEAST_FLASH, f"{flash // 1024} KB free", advice)
+    longest_ms, busy_ms = status["longest_loop_us"] / 1000, status["busy_us_per_s"] / 1000
+    loop = f"longest turn {longest_ms:.0f} ms, busy {busy_ms:.0f} ms a second"
+    if status["board"] == "virtual":
+        loop += ", on the virtual clock"
+    yield _check("loop", longest_ms <= _LONGEST_LOOP_MS, loop, "push a smaller model")

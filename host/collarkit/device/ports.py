@@ -1,0 +1,110 @@
+"""Serial ports: which may be collars, and opening them with an error that says what to do."""
+
+import errno
+import glob
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import serial
+from serial.tools import list_ports
+
+from collarkit.device.boards import all_boards
+from collarkit.errors import CollarError
+
+BAUD = 115200
+READ_TIMEOUT_S = 0.02
+_BUSY_PATIENCE_S = 1  # another command's search for its own collar holds a port this long at most
+_SILICON_LABS = 0x10C4
+
+
+class BusyPortError(CollarError):
+    """Another program has the port open."""
+
+
+def candidate_ports() -> list[str]:
+    """Those that match COLLAR_PORTS, or without it those with the USB ids of a known board."""
+    patterns = re.split(f"[,{os.pathsep}]", os.environ.get("COLLAR_PORTS", ""))
+    if not any(patterns):
+        known = {usb_id for board in all_boards().values() for usb_id in board.usb_ids}
+        ports = [port for port in list_ports.comports() if port.vid and port.pid]
+        return sorted(port.device for port in ports if f"{port.vid:04x}:{port.pid:04x}" in known)
+    paths = [
+        path
+        for pattern in map(str.strip, patterns)
+        for path in (
+            [pattern] if re.fullmatch(r"COM\d+", pattern) else sorted(glob.glob(pattern))  # noqa: PTH207
+        )
+    ]
+    return distinct(paths)
+
+
+def distinct(ports: list[str]) -> list[str]:
+    return list({os.path.realpath(port): port for port in ports}.values())
+
+
+def ports_after_replug(port: str) -> list[str]:
+    """Where the device that was at `port` may turn up. A virtual collar stays in its folder."""
+    path = Path(port)
+    beside = path.parent.glob("ttyV*") if path.name.startswith("ttyV") else ()
+    return distinct([port, *map(str, beside), *candidate_ports()])
+
+
+def open_port(port: str, patience_s: float = _BUSY_PATIENCE_S) -> serial.Serial:
+    deadline = time.monotonic() + patience_s
+    while True:
+        try:
+            return _open(port)
+        except (serial.SerialException, OSError) as error:
+            problem = _explain(port, error)
+            if not isinstance(problem, BusyPortError) or time.monotonic() > deadline:
+                raise problem from None
+        time.sleep(0.05)
+
+
+def close_port(line: serial.Serial) -> None:
+    with suppress(OSError):  # pseudo-terminals have no modem lines, and the port may be gone
+        line.rts = False  # before DTR, or a board with the usual circuit resets
+        line.dtr = False
+    line.close()
+
+
+def pulse_reset(line: serial.Serial) -> None:
+    """RTS with DTR clear holds an ESP32 in reset."""
+    with suppress(OSError):
+        line.dtr = False
+        line.rts = True
+        time.sleep(0.1)
+        line.rts = False
+
+
+def _open(port: str) -> serial.Serial:
+    line = serial.Serial(None, BAUD, timeout=READ_TIMEOUT_S, write_timeout=5, exclusive=True)
+    line.port = port
+    # Windows raises a CP210x's two lines at different times, which would reset the board.
+    in_order = os.name == "nt" and any(
+        (found.device, found.vid) == (port, _SILICON_LABS) for found in list_ports.comports()
+    )
+    if in_order:
+        line.dtr = line.rts = False
+    line.open()
+    if in_order:
+        line.dtr = True
+        line.rts = True
+    return line
+
+
+def _explain(port: str, error: OSError) -> CollarError:
+    # On Windows, pyserial has only the text, and a port in use is "access denied".
+    if error.errno in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
+        return BusyPortError(f"{port} is busy; close the monitor or terminal that has it open")
+    if error.errno == errno.EACCES:
+        return CollarError(
+            f"no permission to open {port}; join the group that owns it "
+            "(`sudo usermod -aG dialout $USER`) and log in again"
+        )
+    if error.errno == errno.ENOENT or "FileNotFoundError" in str(error):
+        return CollarError(f"there is no port {port}; check the cable, or try `collar status`")
+    return CollarError(f"cannot use {port} as a serial port: {error}")

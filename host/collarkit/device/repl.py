@@ -1,0 +1,172 @@
+"""The one module that knows mpremote. It stops the firmware, so each use ends in a reset."""
+
+import base64
+import errno
+import hashlib
+import json
+import re
+import struct
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import serial
+from mpremote import transport_serial
+from mpremote.transport import TransportError
+
+from collarkit.device.client import Collar
+from collarkit.device.ports import READ_TIMEOUT_S, close_port, open_port, pulse_reset
+from collarkit.errors import CollarError
+
+_PROMPT_S = 4
+_SLOWEST_CALL_S = 60
+_UPLOAD_BYTES = 1536
+_LINK_ERRORS = (TransportError, OSError, struct.error)
+
+# mpremote prints what it read when it gives up, which would land among our data on stdout.
+transport_serial.print = lambda *values: None
+
+
+class NoMicroPythonError(CollarError):
+    """The board has no MicroPython that we can use."""
+
+
+class BoardError(CollarError):
+    """Code that we ran on the board raised an exception."""
+
+
+class _Transport(transport_serial.SerialTransport):  # type: ignore[misc]
+    """mpremote on a port that we opened, because opening it again can reset the board."""
+
+    def __init__(self, line: serial.Serial) -> None:
+        self.serial = line
+        self.in_raw_repl = self.mounted = False
+        self.use_raw_paste = True
+        self.is_pty = True  # makes it block in read(), where it would poll every 10 ms
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class Repl:
+    """A context manager: the board at its raw REPL, with the functions of on_board/ loaded."""
+
+    def __init__(self, port: str) -> None:
+        self.port = port
+        self._line = open_port(port)
+        self._transport = _Transport(self._line)
+        self._handed_over = False
+        self._loaded: set[str] = set()
+
+    def __enter__(self) -> Self:
+        try:
+            self._take_control()
+            self.load("board")
+            self.facts: dict[str, Any] = self.call("describe")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._handed_over:
+            self._reset()
+            close_port(self._line)
+
+    def load(self, script: str) -> None:
+        if script not in self._loaded:
+            self._run((Path(__file__).parent / "on_board" / f"{script}.py").read_text("utf-8"))
+            self._loaded.add(script)
+
+    def call(self, function: str, *arguments: object) -> Any:
+        output = self._run(f"reply({function}(*{arguments!r}))")
+        return json.loads(output.splitlines()[-1])
+
+    def upload(self, path: str, data: bytes, on_sent: Callable[[int], None]) -> None:
+        """`path` must be a temporary name."""
+        self.call("begin_upload", path)
+        for start in range(0, len(data), _UPLOAD_BYTES):
+            piece = data[start : start + _UPLOAD_BYTES]
+            self.call("upload", base64.b64encode(piece))
+            on_sent(len(piece))
+        if self.call("end_upload", path) != digest(data):
+            raise CollarError(f"{path} was damaged on its way to the board; try another cable")
+
+    def restart(self) -> Collar:
+        """Reset the board, and wait until its firmware answers."""
+        self._reset()
+        self._handed_over = True
+        collar = Collar(self._line, self.facts["id"])
+        try:
+            collar.greet(timeout=15)
+        except BaseException:
+            collar.close()
+            raise
+        return collar
+
+    def _take_control(self) -> None:
+        # The board may be booting, in light sleep, or hung, and mpremote sends only one Ctrl-C.
+        try:
+            for _ in range(2):
+                if self._reach_prompt():
+                    with suppress(TransportError):
+                        self._line.timeout = _PROMPT_S
+                        self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
+                        return
+                pulse_reset(self._line)
+        except OSError:
+            raise self._lost() from None
+        raise NoMicroPythonError(
+            f"MicroPython does not answer on {self.port}; `collar flash --board NAME` installs it"
+        )
+
+    def _reach_prompt(self) -> bool:
+        self._line.timeout = READ_TIMEOUT_S
+        heard = b""
+        deadline = time.monotonic() + _PROMPT_S
+        interrupt_at = 0.0
+        while time.monotonic() < deadline:
+            # Ctrl-C only now and then: a second one would cut into the firmware's tidying up.
+            if time.monotonic() > interrupt_at:
+                self._line.write(b"\x03\x02")
+                interrupt_at = time.monotonic() + 0.7
+            data = self._line.read(self._line.in_waiting or 1)
+            if not data:
+                if b">>> " in heard:
+                    return True
+                self._line.write(b"\n")  # a collar in light sleep hears only now and then
+            heard += data
+        return False
+
+    def _run(self, source: str) -> bytes:
+        try:
+            output, trace = self._transport.exec_raw(source, timeout=_SLOWEST_CALL_S)
+        except _LINK_ERRORS:
+            self._transport.in_raw_repl = False
+            raise self._lost() from None
+        if not trace:
+            return bytes(output)
+        reason = trace.decode(errors="replace").strip().splitlines()[-1]
+        if re.match(rf"OSError: (\[Errno )?{errno.ENOSPC}\b", reason):
+            raise CollarError(
+                "the collar's flash is full, so nothing was changed; "
+                "`collar record --download` frees some"
+            )
+        raise BoardError(reason.removeprefix("ValueError: "))
+
+    def _reset(self) -> None:
+        with suppress(*_LINK_ERRORS):
+            if self._transport.in_raw_repl:
+                # From a fresh prompt, since our own Ctrl-C may have cut a call short.
+                self._line.write(b"\x03\x01import machine; machine.reset()\x04")
+                self._line.flush()
+            self._line.timeout = READ_TIMEOUT_S
+
+    def _lost(self) -> CollarError:
+        return CollarError(
+            f"lost the board on {self.port}; it keeps its last whole version. "
+            "Check the cable, and run the command again"
+        )

@@ -1,0 +1,118 @@
+"""Raw samples over the cable: for recording, and for calibration."""
+
+import base64
+import time
+from contextlib import suppress
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collar.frames import COUNTS_PER_G, RATE_HZ
+from collarkit.device.blocks import Timeline, read_blocks
+from collarkit.device.client import Collar
+from collarkit.errors import CollarError
+from collarkit.progress import Progress, silent
+from collarkit.recordings.writer import RecordingWriter
+
+_LEASE_S = 600
+_RENEW_EVERY_S = 120
+_SILENCE_S = 10
+_DELAY_S = 0.15  # from a block's last frame to its arrival: half a turn, and 1.2 KB of UART
+_STANDING_S = 5
+_MOST_STANDING_SWAY_G = 0.15
+
+Stretch = tuple[NDArray[np.float64], NDArray[np.int16]]
+"""Times in seconds, and frames."""
+
+
+class SampleStream:
+    """A context manager within which the collar sends its samples, a second at a time."""
+
+    def __init__(self, collar: Collar) -> None:
+        self.timeline = Timeline()
+        self._collar = collar
+        self._heard_at = time.monotonic()
+        self._timed_boot: str | None = None
+        self._renew_at_s = 0.0
+
+    def __enter__(self) -> Self:
+        self._collar.require_sensor()
+        self._lease(_LEASE_S)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with suppress(CollarError):
+            self._lease(0)
+
+    @property
+    def now_s(self) -> float:
+        """The present moment on the recording's time axis."""
+        waited_s = time.monotonic() - self._heard_at
+        return self.timeline.end_s + waited_s + _DELAY_S if self.timeline.samples else waited_s
+
+    def read(self) -> Stretch | None:
+        """Waits only a moment."""
+        event = self._collar.next_event()
+        rebooted = self._collar.identity["boot"] != self._leased_boot
+        if rebooted or self.timeline.end_s > self._renew_at_s:
+            self._lease(_LEASE_S)
+        waited_s = time.monotonic() - self._heard_at
+        if not event or event["kind"] != "samples":
+            if waited_s > _SILENCE_S:
+                raise CollarError(f"no samples came for {_SILENCE_S} s; run `collar doctor`")
+            return None
+        self._heard_at += waited_s
+        (block,) = read_blocks(base64.b64decode(event["block"]))
+        # A new boot has a new clock, so only ours can say how long the break was.
+        elapsed_s = None if event["boot"] == self._timed_boot else max(waited_s, 2)
+        self._timed_boot = event["boot"]
+        return self.timeline.place(block, elapsed_s), block.frames
+
+    def _lease(self, seconds: int) -> None:
+        self._leased_boot = self._collar.identity["boot"]
+        self._renew_at_s = self.timeline.end_s + _RENEW_EVERY_S
+        self._collar.ask("record", do="stream", seconds=seconds)
+
+
+class TaggedRecording:
+    """Writes a stream to a file, under labels that change at the moment of each `tag`."""
+
+    def __init__(self, stream: SampleStream, writer: RecordingWriter, label: str | None) -> None:
+        self._stream = stream
+        self._writer = writer
+        self._starts_s = [-np.inf]
+        self._labels = [label]
+
+    @property
+    def label(self) -> str | None:
+        return self._labels[-1]
+
+    def tag(self, label: str | None) -> None:
+        self._starts_s.append(max(self._stream.now_s, self._starts_s[-1]))
+        self._labels.append(label)
+
+    def save_arrivals(self) -> None:
+        if stretch := self._stream.read():
+            times, frames = stretch
+            tags = np.searchsorted(self._starts_s, times, side="right") - 1
+            for tag in np.unique(tags):
+                self._writer.append(times[tags == tag], frames[tags == tag], self._labels[tag])
+
+
+def calibrate(collar: Collar, progress: Progress = silent) -> list[int]:
+    """Store the mean acceleration of the next five seconds, in counts, as the standing posture."""
+    wanted = _STANDING_S * RATE_HZ
+    accel = np.empty((0, 3), np.int16)
+    with SampleStream(collar) as stream:
+        while len(accel) < wanted:
+            if stretch := stream.read():
+                accel = np.vstack([accel, stretch[1][:, :3]])
+                progress("Keep the dog standing", len(accel), wanted)
+    sway_g = float(np.linalg.norm(accel.std(axis=0))) / COUNTS_PER_G
+    if not 0 < sway_g <= _MOST_STANDING_SWAY_G:
+        cause = f"the dog moved ({sway_g:.2f} g rms)" if sway_g else "the sensor is frozen"
+        raise CollarError(f"{cause}, so nothing was stored; try again with it standing still")
+    standing = [round(count) for count in accel.mean(axis=0)]
+    collar.ask("config", key="standing", value=standing)
+    return standing

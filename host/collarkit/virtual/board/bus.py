@@ -1,0 +1,93 @@
+# The I2C bus between the board and the sensor, with the faults that real ones have.
+
+from board.sensor import FIFO_R_W
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from board.clock import Clock
+    from board.mishaps import Mishaps
+    from board.sensor import Sensor
+
+SDA, SCL = 21, 22
+_NO_ACKNOWLEDGE = 19
+_TIMED_OUT = 116
+_TIMEOUT_US = 50_000
+_OUTAGE_US = 300_000
+_GC_PAUSE_US = 300_000
+_FLASH_STALL_US = 80_000
+_OVERFLOW_PAUSE_US = 1_000_000
+# Computation is charged by the byte of FIFO read: 5 ms for each second of data at 160 MHz.
+_COMPUTE_US_PER_SECOND = 5000
+
+
+class Bus:
+    """Hardware I2C: the register calls only, as on an ESP32."""
+
+    def __init__(
+        self,
+        sensor: "Sensor",
+        clock: "Clock",
+        mishaps: "Mishaps",
+        faults: "dict[str, float | None]",
+    ) -> None:
+        self._sensor = sensor
+        self._clock = clock
+        self._mishaps = mishaps
+        self._faults = faults
+        self._address = 0x69 if "address-69" in faults else 0x68
+        self._wired = False
+        self._hertz = 400_000
+        self._out_until_us = 0
+
+    def open(self, id: int, *, scl: int = 18, sda: int = 19, freq: int = 400_000) -> "Bus":
+        wiring = (SCL, SDA) if "swapped-pins" in self._faults else (SDA, SCL)
+        self._wired = (int(sda), int(scl)) == wiring and "no-sensor" not in self._faults
+        self._hertz = freq
+        return self
+
+    def scan(self) -> list[int]:
+        return [self._address] if self._wired else []
+
+    def readfrom_mem(self, address: int, register: int, count: int) -> bytes:
+        self._transfer(address, count)
+        if register == FIFO_R_W:
+            self._pause_before_burst()
+            if self._mishaps.strikes("short-burst"):
+                self._sensor.read(register, count // 2 + 1)
+                raise OSError(_TIMED_OUT)
+            if self._mishaps.strikes("brown-out"):
+                self._sensor.catch_up()
+                self._sensor.power_up()
+        data = self._sensor.read(register, count)
+        if register == FIFO_R_W:
+            self._clock.compute(count * _COMPUTE_US_PER_SECOND // 1200)
+        return data
+
+    def readfrom_mem_into(self, address: int, register: int, buffer: bytearray) -> None:
+        buffer[:] = self.readfrom_mem(address, register, len(buffer))
+
+    def writeto_mem(self, address: int, register: int, data: bytes) -> None:
+        self._transfer(address, len(data))
+        for offset, value in enumerate(data):
+            self._sensor.write(register + offset, value)
+
+    def _transfer(self, address: int, count: int) -> None:
+        clock = self._clock
+        us = (count + 3) * 9_000_000 // self._hertz
+        if us > _TIMEOUT_US or self._mishaps.strikes("timeout"):
+            clock.spend(_TIMEOUT_US)
+            raise OSError(_TIMED_OUT)
+        if self._mishaps.strikes("nack"):
+            self._out_until_us = clock.now_us + _OUTAGE_US
+        clock.spend(us)
+        if not self._wired or address != self._address or clock.now_us < self._out_until_us:
+            raise OSError(_NO_ACKNOWLEDGE)
+
+    def _pause_before_burst(self) -> None:
+        """The worst moment for a pause: after the count was read, and before the frames are."""
+        if self._mishaps.strikes("gc-pause"):
+            self._clock.spend(_GC_PAUSE_US)
+        if self._mishaps.strikes("flash-stall"):
+            self._clock.spend(_FLASH_STALL_US)
+        if self._mishaps.strikes("overflow"):
+            self._clock.spend(_OVERFLOW_PAUSE_US)

@@ -1,0 +1,73 @@
+# Virtual time. It moves only when something is charged for, and keeps pace with real time.
+
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from board.link import Link
+
+_TICKS = 1 << 30
+_HEARTBEAT_US = 100_000
+_MOST_LAG_US = 250_000
+_WRAP_AFTER_US = 10_000_000
+
+
+def real_us() -> int:
+    return time.time_ns() // 1000
+
+
+class Clock:
+    def __init__(self, link: "Link", speed: float) -> None:
+        self.now_us = 0
+        self.hertz = 160_000_000
+        self.held = False
+        self._link = link
+        self._speed = speed
+        self._due_us: float = real_us()
+        self._told_us = self._fed_us = 0
+        self._ticks_from_us = _TICKS * 1000 - _WRAP_AFTER_US if "tick-wrap" in link.faults else 0
+        link.kept["slept_us"] = 0
+
+    def spend(self, us: int) -> None:
+        if not self.held:
+            self.pass_time(us)
+        real = real_us()
+        self._due_us = max(self._due_us, real - _MOST_LAG_US) + us / self._speed
+        if self._due_us - real > 1000:
+            time.sleep_us(int(self._due_us - real))
+        if real - self._told_us > _HEARTBEAT_US:
+            self._told_us = real
+            self._link.kept["now_us"] = self.now_us
+            self._link.tell("alive")
+
+    def compute(self, us_at_160_mhz: int) -> None:
+        self.spend(us_at_160_mhz * 160_000_000 // self.hertz)
+
+    def wait_for_host(self, us: int) -> None:
+        """Time in which the board only waited passes at the real rate, whatever the speed."""
+        self.pass_time(us)
+        self._due_us = real_us()
+        self.spend(0)
+
+    def pass_time(self, us: int) -> None:
+        self.now_us += us
+        timeout_ms = self._link.kept.get("watchdog_ms")
+        if timeout_ms and self.now_us - self._fed_us > timeout_ms * 1000:
+            self._link.halt("watchdog")
+
+    def feed_watchdog(self) -> None:
+        self._fed_us = self.now_us
+
+    def ticks_us(self) -> int:
+        return (self.now_us + self._ticks_from_us) % _TICKS
+
+    def ticks_ms(self) -> int:
+        return (self.now_us + self._ticks_from_us) // 1000 % _TICKS
+
+
+def ticks_add(ticks: int, delta: int) -> int:
+    return (ticks + delta) % _TICKS
+
+
+def ticks_diff(later: int, earlier: int) -> int:
+    return (later - earlier + _TICKS // 2) % _TICKS - _TICKS // 2

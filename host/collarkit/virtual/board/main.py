@@ -1,0 +1,81 @@
+# Assembles the board, mounts its flash, and boots as an ESP32 does.
+
+import builtins
+import gc
+import json
+import os
+import sys
+
+import vfs
+from board import modules
+from board.bus import Bus
+from board.clock import Clock
+from board.flash import Flash
+from board.link import Link
+from board.mishaps import Mishaps
+from board.repl import Repl
+from board.sensor import Sensor
+from board.uart import Uart
+from board.wearer import Wearer
+
+_HEAP_BYTES = 110 * 1024
+_BOOT_US = 300_000
+_ROM_NOISE = (
+    b'\xfe\x00\x9c{"kind":\xe0ets Jun  8 2016\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\n\xf8'
+)
+
+
+def boot() -> None:
+    config = json.loads(os.getenv("BOARD"))
+    link = Link(config)
+    clock = Clock(link, float(config["speed"]))
+    mishaps = Mishaps(link, clock)
+    uart = Uart(link, clock, mishaps)
+    wearer = Wearer(config, clock)
+
+    def wait_for_reader() -> None:
+        """A replay waits with the clock stopped, but commands are still answered."""
+        while wearer.is_replay and not link.has_reader() and not clock.held:
+            clock.held = uart.has_input(20)
+            clock.wait_for_host(0)
+
+    sensor = Sensor(wearer, clock, link.faults, wait_for_reader)
+    if config["cause"] != "power":
+        sensor.leave_running()
+    timing = modules.Time(clock, uart, link, mishaps)
+    bus = Bus(sensor, clock, mishaps, link.faults)
+    modules.install(modules.Machine(config, link, clock, bus, timing), timing, uart)
+    builtins.__repl_print__ = _echo  # type: ignore[attr-defined]
+    _mount(Flash(config["image"], config["trace"], link, clock))
+    if config["cause"] not in ("soft", "raw"):
+        clock.spend(_BOOT_US)
+        uart.receive(deaf=True)
+        if "boot-noise" in link.faults:
+            uart.write(_ROM_NOISE)
+
+    repl = Repl(uart, link)
+    gc.collect()
+    ballast = bytearray(gc.mem_free() - _HEAP_BYTES)
+    link.kept["own_heap"] = gc.mem_alloc()
+    repl.run_file("boot.py")
+    if config["cause"] != "raw":
+        repl.run_file("main.py")
+    repl.serve(raw=config["cause"] == "raw")
+    del ballast
+
+
+def _mount(flash: Flash) -> None:
+    try:
+        filesystem = vfs.VfsLfs2(flash)
+    except OSError:
+        vfs.VfsLfs2.mkfs(flash)
+        filesystem = vfs.VfsLfs2(flash)
+    vfs.umount("/")
+    vfs.mount(filesystem, "/")
+    os.chdir("/")
+    sys.path[:] = ["", "/lib"]
+
+
+def _echo(value: object) -> None:
+    if value is not None:
+        print(repr(value))

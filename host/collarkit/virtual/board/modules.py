@@ -1,0 +1,154 @@
+# The `machine`, `time` and `sys` modules, and `print`, as a program on the board sees them.
+
+import builtins
+import sys
+import time
+from binascii import hexlify, unhexlify
+
+from board.clock import ticks_add, ticks_diff
+from board.uart import TextUart
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from board.bus import Bus
+    from board.clock import Clock
+    from board.link import Link
+    from board.mishaps import Mishaps
+    from board.uart import Uart
+
+_WAKE_US = 500  # the interpreter's work in one turn of a loop, at 160 MHz
+_SLICE_US = 100_000
+_RESET_CAUSES = {"power": 1, "reset": 2, "watchdog": 3, "soft": 5, "raw": 5}
+
+
+class Time:
+    def __init__(self, clock: "Clock", uart: "Uart", link: "Link", mishaps: "Mishaps") -> None:
+        self._clock = clock
+        self._uart = uart
+        self._link = link
+        self._mishaps = mishaps
+        self.ticks_ms, self.ticks_us = clock.ticks_ms, clock.ticks_us
+        self.ticks_add, self.ticks_diff = ticks_add, ticks_diff
+
+    def time(self) -> int:
+        return self._clock.now_us // 1_000_000
+
+    def sleep(self, seconds: float) -> None:
+        self.sleep_us(int(seconds * 1e6))
+
+    def sleep_ms(self, ms: int) -> None:
+        self.sleep_us(ms * 1000)
+
+    def sleep_us(self, us: int, deaf: bool = False) -> None:
+        clock = self._clock
+        if self._mishaps.strikes("hang"):
+            clock.spend(60_000_000)
+        if self._mishaps.strikes("crash"):
+            raise RuntimeError("the `crash` fault struck")
+        clock.compute(_WAKE_US)
+        if clock.held:
+            self._uart.has_input(20)
+            clock.held = not self._link.has_reader()
+            clock.wait_for_host(0)
+            us = 0
+        self._uart.receive()
+        while us > 0:
+            clock.spend(min(us, _SLICE_US))
+            us -= _SLICE_US
+            self._uart.receive(deaf)
+
+
+class Pin:
+    IN, OUT = 1, 3
+
+    def __init__(self, number: int, mode: int = IN, value: int = 0) -> None:
+        self._number = number
+
+    def __int__(self) -> int:
+        return self._number
+
+
+class Machine:
+    PWRON_RESET, HARD_RESET, WDT_RESET, DEEPSLEEP_RESET, SOFT_RESET = 1, 2, 3, 4, 5
+
+    def __init__(
+        self, config: "dict[str, Any]", link: "Link", clock: "Clock", bus: "Bus", timing: Time
+    ) -> None:
+        self._config = config
+        self._link = link
+        self._clock = clock
+        self._time = timing
+        self.I2C = bus.open
+        self.Pin = Pin
+        self.feed = clock.feed_watchdog
+
+    def unique_id(self) -> bytes:
+        return unhexlify(self._config["id"])
+
+    def reset_cause(self) -> int:
+        return _RESET_CAUSES[self._config["cause"]]
+
+    def reset(self) -> None:
+        self._link.halt("reset")
+
+    def soft_reset(self) -> None:
+        self._link.halt("soft")
+
+    def freq(self, hertz: int = 0) -> int:
+        self._clock.hertz = hertz or self._clock.hertz
+        return self._clock.hertz
+
+    def lightsleep(self, ms: int) -> None:
+        if "usb" in self._link.faults and not self._link.kept["slept_us"]:
+            self._link.tell("unplug")
+        self._link.kept["slept_us"] += 0 if self._clock.held else ms * 1000
+        self._time.sleep_us(ms * 1000, deaf=True)
+
+    def WDT(self, id: int = 0, timeout: int = 5000) -> "Machine":
+        self._keep("watchdog_ms", timeout)
+        self.feed()
+        return self
+
+    def RTC(self) -> "Machine":
+        return self
+
+    def memory(self, data: "bytes | None" = None) -> bytes:
+        if data is not None:
+            self._keep("rtc", hexlify(data).decode())
+        return unhexlify(self._link.kept.get("rtc", ""))
+
+    def _keep(self, key: str, value: object) -> None:
+        self._link.kept[key] = value
+        self._link.tell("alive")
+
+
+class Sys:
+    def __init__(self, console: TextUart) -> None:
+        self.stdin = self.stdout = self.stderr = console
+
+    def print_exception(self, error: BaseException, file: "Any" = None) -> None:
+        sys.print_exception(error, file or self.stdout)
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(sys, name)
+
+
+def install(machine: Machine, timing: Time, uart: "Uart") -> None:
+    console = TextUart(uart)
+    plain_print = print
+
+    def console_print(*values: object, file: "Any" = console, **options: "Any") -> None:
+        plain_print(*values, file=file, **options)
+
+    builtins.print = console_print  # type: ignore[assignment]
+    stand_ins: dict[str, Any] = {"machine": machine, "time": timing, "sys": Sys(console)}
+    sys.modules.update(stand_ins)
+    for name in ("gmtime", "localtime"):
+        setattr(timing, name, _from_2000(getattr(time, name)))
+
+
+def _from_2000(convert: "Any") -> "Any":
+    """An ESP32 counts seconds from 2000, and this interpreter from 1970."""
+    return lambda seconds=0: convert(seconds + 946_684_800)[:8]

@@ -1,0 +1,101 @@
+# The serial console: 115200 baud, a 260-byte input buffer, and Ctrl-C.
+
+import io
+import select
+import sys
+
+from board.clock import real_us
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from board.clock import Clock
+    from board.link import Link
+    from board.mishaps import Mishaps
+
+_US_PER_BYTE = 87
+_INPUT_BYTES = 260
+_STALLED_WRITE_US = 500_000
+_HOST_STALL_US = 10_000_000
+_POLL = 3
+
+
+class Uart(io.IOBase):
+    """Stands for sys.stdin.buffer and sys.stdout.buffer."""
+
+    def __init__(self, link: "Link", clock: "Clock", mishaps: "Mishaps") -> None:
+        self.program_runs = False
+        self._link = link
+        self._clock = clock
+        self._mishaps = mishaps
+        self._typed = b""
+        self._stalled_until_us = 0
+        self._wire = select.poll()
+        self._wire.register(sys.stdin, select.POLLIN)
+
+    def has_input(self, wait_ms: int = 0) -> bool:
+        for _ in self._wire.ipoll(wait_ms):
+            return True
+        return False
+
+    def receive(self, deaf: bool = False) -> None:
+        """Take what has arrived. Call it only where a board could be interrupted."""
+        if not self.has_input():
+            return
+        data = sys.stdin.buffer.read(512)
+        if data == b"":
+            raise SystemExit  # the supervisor is gone
+        if b"\x03" in data:
+            self._link.tell("heard")
+        if deaf:
+            return
+        if self.program_runs and b"\x03" in data:
+            self._typed = data[data.rindex(b"\x03") + 1 :]
+            raise KeyboardInterrupt
+        self._typed += data
+        if self.program_runs:
+            self._typed = self._typed[:_INPUT_BYTES]
+
+    def read(self, count: int = 1) -> bytes:
+        while len(self._typed) < count:
+            started = real_us()
+            self.has_input(50)
+            self._clock.wait_for_host(real_us() - started)
+            self.receive()
+        data, self._typed = self._typed[:count], self._typed[count:]
+        if not self.program_runs:  # otherwise they arrived while the program did other things
+            self._clock.spend(count * _US_PER_BYTE)
+        return data
+
+    def write(self, data: bytes) -> int:
+        if self._mishaps.strikes("host-stall"):
+            self._stalled_until_us = self._clock.now_us + _HOST_STALL_US
+        if self._clock.now_us < self._stalled_until_us:
+            self._clock.spend(_STALLED_WRITE_US)
+        else:
+            self._clock.spend(len(data) * _US_PER_BYTE)
+            cut = self._mishaps.strikes("cut-line")
+            sys.stdout.buffer.write(data[: len(data) // 2] if cut else data)
+        return len(data)
+
+    def ioctl(self, operation: int, wanted: int) -> int:
+        if operation != _POLL:
+            return -1
+        return wanted & (select.POLLOUT | (select.POLLIN if self._typed else 0))
+
+
+class TextUart(io.IOBase):
+    """Stands for sys.stdin, sys.stdout and sys.stderr."""
+
+    def __init__(self, uart: Uart) -> None:
+        self.buffer = uart
+
+    def read(self, count: int = 1) -> str:
+        return self.buffer.read(count).replace(b"\r", b"\n").decode()
+
+    def write(self, text: "str | bytes") -> int:
+        data = text.encode() if isinstance(text, str) else bytes(text)
+        self.buffer.write(data.replace(b"\n", b"\r\n"))
+        return len(data)
+
+    def ioctl(self, operation: int, wanted: int) -> int:
+        return self.buffer.ioctl(operation, wanted)

@@ -1,0 +1,130 @@
+"""A virtual collar, from the outside."""
+
+import queue
+import secrets
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+from collarkit.errors import CollarError
+from collarkit.recordings.recording import Recording, fifo_bytes
+from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+from collarkit.virtual.faults import parse_faults
+from collarkit.virtual.interpreter import find_micropython
+
+FLASH_BYTES = 2 << 20  # what MicroPython leaves of a 4 MiB board
+
+
+class VirtualCollar:
+    """A context manager. `folder` keeps the flash and the id from one run to the next.
+
+    It wears `replay`, or else a simulated dog. `speed` may be infinite. `on_port` hears of each
+    new port, and every flash write is appended to the file `trace`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        replay: Recording | None = None,
+        speed: float = 1,
+        faults: Iterable[str] = (),
+        on_port: Callable[[str], None] = lambda port: None,
+        trace: Path | None = None,
+    ) -> None:
+        find_micropython()
+        self.folder = Path(folder).absolute()
+        self._replay = replay
+        self._on_port = on_port
+        self._requests: queue.Queue[Callable[[], None] | None] = queue.Queue()
+        self._config: dict[str, Any] = {
+            "speed": str(speed),
+            "faults": parse_faults(faults),
+            "trace": trace and str(trace.absolute()),
+        }
+
+    def __enter__(self) -> Self:
+        from collarkit.virtual.supervisor import Supervisor  # does not import on Windows
+
+        with ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            config = self._config | self._claim_folder(stack) | self._dress(scratch / "frames")
+            self.supervisor = Supervisor(self.folder, scratch, config, self._on_port)
+            stack.callback(self.supervisor.close)
+            self._thread = threading.Thread(target=self._supervise, daemon=True)
+            self._thread.start()
+            stack.callback(self._thread.join)
+            stack.callback(self._requests.put, None)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def port(self) -> str:
+        return self.supervisor.port_name
+
+    def wait(self) -> None:
+        """Block until Ctrl-C."""
+        while self._thread.is_alive():
+            time.sleep(0.2)  # a join that is interrupted marks the thread as ended
+
+    def power_cycle(self) -> None:
+        self._request(lambda: self.supervisor.restart("power"))
+
+    def pull_cable(self) -> None:
+        """Unplug a collar that has a battery, and plug it in again under a new name."""
+        self._request(self.supervisor.unplug)
+
+    def _request(self, action: Callable[[], None]) -> None:
+        self._requests.put(action)
+        self._requests.join()
+
+    def _supervise(self) -> None:
+        while True:
+            self.supervisor.step()
+            if not self._requests.empty():
+                action = self._requests.get()
+                if not action:
+                    return
+                action()
+                self._requests.task_done()
+
+    def _claim_folder(self, stack: ExitStack) -> dict[str, str]:
+        import fcntl
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        image, identity = self.folder / "flash.bin", self.folder / "id"
+        lock = stack.enter_context(image.open("ab"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CollarError(f"a virtual collar already runs in {self.folder}") from None
+        if not lock.tell():
+            image.write_bytes(b"\xff" * FLASH_BYTES)
+        elif lock.tell() != FLASH_BYTES:
+            raise CollarError(f"{image} is not a virtual collar's flash; choose another folder")
+        if not identity.exists():
+            identity.write_text(secrets.token_hex(6))
+        for stale in self.folder.glob("ttyV*"):
+            stale.unlink()
+        return {"image": str(image), "id": identity.read_text().strip()}
+
+    def _dress(self, path: Path) -> dict[str, Any]:
+        # The simulated dog lies still at first, which is what `collar doctor` asks for.
+        routine = [("lying", 8), *((name, 12) for name in BEHAVIOURS[1:]), ("walking", 12)]
+        wearer = self._replay or simulate_dog(0, routine)
+        path.write_bytes(fifo_bytes(wearer.frames))
+        gaps = [
+            [
+                int(after.start),
+                int(1e6 * (wearer.times[after.start] - wearer.times[before.stop - 1])),
+            ]
+            for before, after in pairwise(wearer.segments)
+        ]
+        return {"frames": str(path), "replay": self._replay is not None, "gaps": gaps}

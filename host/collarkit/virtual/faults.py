@@ -1,0 +1,73 @@
+"""What can go wrong with a virtual collar. A fault is written NAME, or NAME=NUMBER."""
+
+import math
+from collections.abc import Iterable
+
+from collarkit.errors import CollarError
+
+_LASTING = {
+    "no-sensor": "the sensor is unplugged",
+    "swapped-pins": "SDA and SCL are swapped",
+    "address-69": "the sensor's AD0 pin is high",
+    "clone-70": "an MPU-6500: 512-byte FIFO, separate accelerometer filter",
+    "clone-71": "an MPU-9250, likewise",
+    "clone-72": "an MPU-6052C, likewise",
+    "clone-98": "an ICM-20689, likewise",
+    "clone-55": "a chip with an unknown id, likewise",
+    "frozen": "every reading is the same",
+    "zeros": "every reading is zero",
+    "tick-wrap": "both tick counters wrap 10 s after boot",
+    "usb": "native USB: the port vanishes at each reset and returns under a new name",
+    "boot-noise": "the ROM prints rubbish at each boot",
+    "reset-on-connect": "opening the port resets the board",
+    "miss-ctrl-c": "the first Ctrl-C of each boot is lost",
+    "random": "seeded bus faults and pauses, each about every ten minutes",
+}
+_MEASURED = {
+    "clock": "the sensor's clock is N percent fast",
+    "oscillator": "with the gyro off, its clock is N percent fast (2 without this fault)",
+    "power-cut": "the power fails half way through the Nth flash write",
+    "cable-pull": "the cable is pulled, and put back, after N bytes from the host",
+}
+_PASSING = {
+    "nack": "the sensor does not acknowledge for 300 ms",
+    "timeout": "an I2C transfer times out",
+    "short-burst": "a FIFO read stops half way",
+    "brown-out": "the sensor loses power and wakes up asleep",
+    "overflow": "the processor stops for 1 s, so the FIFO overflows",
+    "gc-pause": "a collection pause of 300 ms",
+    "flash-stall": "a flash stall of 80 ms",
+    "host-stall": "for 10 s each console write blocks for 500 ms and is lost",
+    "cut-line": "a console line is cut",
+    "hang": "the firmware hangs",
+    "crash": "the firmware meets an exception",
+}
+FAULTS = _LASTING | _MEASURED | _PASSING
+
+
+def describe_faults() -> str:
+    groups = {
+        "lasting faults:": _LASTING,
+        "faults that need a number, as NAME=N:": _MEASURED,
+        "passing faults, every 15 s or, as NAME=S, once at S seconds after each boot:": _PASSING,
+    }
+    return "\n\n".join(
+        "\n".join([title, *(f"  {name:<18}{effect}" for name, effect in group.items())])
+        for title, group in groups.items()
+    )
+
+
+def parse_faults(faults: Iterable[str]) -> dict[str, float | None]:
+    parsed: dict[str, float | None] = {}
+    for fault in faults:
+        name, _, text = fault.partition("=")
+        if name not in FAULTS:
+            raise CollarError(f"there is no fault {name!r}; known are {', '.join(FAULTS)}")
+        try:
+            number = float(text) if text or name in _MEASURED else None
+        except ValueError:
+            number = math.nan
+        if number is not None and not -50 < number < math.inf:
+            raise CollarError(f"write the fault as {name}=N, where N is a number")
+        parsed[name] = number
+    return parsed
