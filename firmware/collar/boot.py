@@ -1,5 +1,6 @@
 # Keeps the board reachable whatever the app does: the watchdog, Ctrl-C and crash loops.
 
+import gc
 import io
 import sys
 import time
@@ -41,9 +42,12 @@ def run() -> None:
 
 
 def _run_app(watchdog: machine.WDT, crashes: int, reason: str) -> None:
+    # Collecting often packs what stays, which leaves the model a piece of heap that is whole.
+    gc.threshold(2048)
     from collar.app import App  # here, so that a broken module counts as a crash
 
     app = App(crashes, reason)
+    gc.threshold(-1)
     try:
         while app.uptime.seconds < _HEALTHY_AFTER_S:
             watchdog.feed()

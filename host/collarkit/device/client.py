@@ -96,7 +96,7 @@ class Collar:
         for _ in range(_TRIES):
             try:
                 self._send(command, arguments)  # the collar obeys the same `ref` only once
-                if reply := self._reply(_REPLY_S):
+                if (reply := self._reply(_REPLY_S)) is not None:
                     return reply
             except OSError:
                 self._find_again()

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from board import HOME, OVERRIDE, exists
 
 STAGING = "/staging"
-SPARE_HEAP = 24 * 1024  # for the app's buffers, the recorder and console lines
+SPARE_HEAP = 16 * 1024  # with what this script takes, enough for the app's buffers and recorder
 target: "Any" = None
+gc.threshold(2048)  # as at boot, against fragmenting the heap
 
 
 def remove(path: str) -> None:
@@ -63,10 +64,10 @@ def stage() -> None:
 
 
 def install_model(name: str, vectors: "list[list[int]]") -> None:
-    import collar.app  # noqa: F401  (so that the heap is as full as it will be)
     from collar import models, pipeline
 
     older = [other for other in models.installed() if other != name and works(other)][:1]
+    __import__("collar.app")  # so that the heap is as full as it will be
     path = "%s/%s.mpy" % (models.FOLDER, name)
     if not exists(models.FOLDER):
         os.mkdir(models.FOLDER)

@@ -1,0 +1,57 @@
+"""What a model costs on a collar. Counts, unlike times, are the same on every machine."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from collar.frames import SECOND_BYTES
+from collar.pipeline import Pipeline
+from collarkit.device.compiler import compile_source
+from collarkit.export.model import Model
+from collarkit.machine_code import rv32, xtensa
+from collarkit.machine_code.calls import Call, loaded_firmware, noting_calls
+from collarkit.machine_code.mpy import machine_code
+from collarkit.recordings.recording import fifo_bytes, to_frames
+
+_WARM_UP_S = 3
+
+
+class Cost(NamedTuple):
+    rv32_instructions: int
+    """In the kernels, for a second of lively movement. The bytecode between them is left out."""
+    machine_code_bytes: int
+    """Xtensa code of every module that the model's pipeline runs."""
+    model_bytes: int
+    """model.py, compiled for Xtensa."""
+
+
+def pipeline_calls(
+    model: Model, seconds: Sequence[bytes], standing: tuple[int, int, int] | None = None
+) -> list[list[Call]]:
+    """The kernel calls for each of these seconds of FIFO bytes. Run no other pipeline meanwhile."""
+    Pipeline(model.module)  # imports the modules that it needs
+    each_second = []
+    with noting_calls(loaded_firmware() | {model.module: model.source}) as calls:
+        pipeline = Pipeline(model.module, standing)
+        for second in seconds:
+            calls.clear()
+            pipeline.step(bytearray(second))
+            each_second.append(calls.copy())
+    return each_second
+
+
+def code_size(calls: Sequence[Call], arch: str) -> int:
+    sources = {call.kernel.source for call in calls}
+    return sum(len(code) for source in sources for code in machine_code(source, arch).values())
+
+
+def cost_of(model: Model) -> Cost:
+    """Raises CollarError for a model that runs only on the host."""
+    scale, gravity = [0.5] * 3 + [80] * 3, [0, 0, 1, 0, 0, 0]
+    lively = np.random.default_rng(0).normal(gravity, scale, (_WARM_UP_S * 100, 6))
+    data = fifo_bytes(to_frames(lively))
+    seconds = [data[start : start + SECOND_BYTES] for start in range(0, len(data), SECOND_BYTES)]
+    calls = pipeline_calls(model, seconds)[-1]
+    model_bytes = len(compile_source(model.source, "model.py", xtensa.ARCH))
+    return Cost(rv32.run(calls).instructions, code_size(calls, xtensa.ARCH), model_bytes)
