@@ -3,10 +3,7 @@
 # Up is the mean acceleration. Forward is the horizontal direction that keeps time with the rise
 # and fall, and side completes the frame. So the six channels (up, forward, side, yaw, roll, pitch)
 # do not depend on how the sensor sits, and a gyro's bias leaves with their means. Only the
-# posture features name the sensor's axes. docs/models.md lists them all.
-#
-# A negative number loads as unsigned on some machines. Sums of products are still right in their
-# low 30 bits, so the kernels restore the sign with _HALF and _MASK only where it matters.
+# posture features name the sensor's axes. Signs are restored as collar.rhythm explains.
 
 from array import array
 
@@ -15,6 +12,7 @@ from micropython import const
 
 from collar.motion import Motion
 from collar.pointers import ptr8, ptr32
+from collar.rhythm import PAIRS, STRIDE, correlate, describe
 
 VERSION = 1
 
@@ -22,36 +20,31 @@ _HALF = const(0x20000000)
 _MASK = const(0x3FFFFFFF)
 _ZERO = const(163840)  # as in Motion.samples
 _LENGTH = const(40)
-_STRIDE = const(44)  # a channel ends in zeros, so that `correlate` can go four at a time
-_FLOOR = const(65536)  # 3 mg or 0.4 deg/s in 2048ths: shapes below it fade, as noise decides them
-_MIDDLE = const(512)  # stands for zero in a signed feature
+_MIDDLE = const(512)
+_UNIT_ZERO = const(2056)  # makes a unit vector's parts positive, rounding included
 
 # Places in `frame`. Unit vectors have length 2048.
 _UP = const(0)
 _FORWARD = const(3)
 _SIDE = const(6)
-_STANDING = const(9)
-_SPIN = const(12)
-_MEANS = const(15)
+_MEANS = const(9)
+_SPIN = const(15)
+_STANDING = const(18)  # the posture that tilt is measured from: one of the next two, or zero
+_CALIBRATION = const(21)
+_GAIT = const(24)  # the mean of up in a steady gait, plus _UNIT_ZERO, in 16ths
+_GAIT_SECONDS = const(27)
+_STEADY_SECONDS = const(28)
 
-_SHAPES = const(7)
-_POSTURE = const(42)
-_PAIRS_AT = const(62)
-# Two channels and a lag in samples, as letters from "a".
-PAIRS = (
-    b"aacaadaaeaagaaiaakaamaap"
-    b"bbcbbdbbebbgbbibbkbbmbbp"
-    b"cccccdcceccgccicckccmccp"
-    b"ddcdddddeddgddiddkddmddp"
-    b"eeceedeeeeegeeieekeemeep"
-    b"ffcffdffeffgffiffkffmffp"
-    b"abaabbbababcbacabebae"
-    b"afaafbfabafcfacafefae"
-    b"bfabfbfbbbfcfbcbfefbe"
-    b"ceacebecbcececcceeece"
-    b"cdacdbdcbcdcdcccdedce"
-    b"deadebedbdecedcdeeede"
-)
+# Places in `values`, as `names` lists them.
+_POSTURE = const(30)
+_FROM_STANDING = const(39)
+_MEASURED = const(48)
+_LOAD = const(49)
+_PAIRS_AT = const(51)
+
+_GAIT_LEVEL = const(294)  # 0.08 g up and down
+_GAIT_RHYTHM = const(200)  # 0.63 between the highest and the lowest autocorrelation
+_SLIPPED = const(900)  # the chord of 25 degrees
 
 
 @micropython.viper
@@ -102,84 +95,6 @@ def normalise(frame: ptr32, at: int) -> int:
 
 
 @micropython.viper
-def describe(z: ptr32, window: ptr32, frame: ptr32, values: ptr32, channel: int, last: int) -> int:
-    """Project the channels up to `last` into `z`, at 64 to a deviation, and give their shapes."""
-    while channel <= last:
-        at = 0 if channel < 3 else 3
-        axis = (channel - at) * 3
-        ex = ((frame[axis] + _HALF) & _MASK) - _HALF
-        ey = ((frame[axis + 1] + _HALF) & _MASK) - _HALF
-        ez = ((frame[axis + 2] + _HALF) & _MASK) - _HALF
-        mean = frame[_MEANS + at] * ex + frame[_MEANS + at + 1] * ey + frame[_MEANS + at + 2] * ez
-        start = channel * _STRIDE
-        end = start + _LENGTH
-        high = 0
-        low = 0
-        i = start
-        while i < end:
-            value = (window[at] * ex + window[at + 1] * ey + window[at + 2] * ez - mean) >> 8
-            z[i] = value + _HALF
-            if value > high:
-                high = value
-            if value < low:
-                low = value
-            at += 6
-            i += 1
-
-        shift = 0
-        while (high - low) >> shift > 4095:
-            shift += 1
-        square = 0
-        i = start
-        while i < end:
-            value = (z[i] - _HALF) >> shift
-            square += value * value
-            i += 1
-        value = (_FLOOR >> 8) >> shift
-        square = square // _LENGTH + value * value
-        deviation = 4200
-        value = 4199
-        while value < deviation:
-            deviation = value
-            value = (deviation + square // deviation) >> 1
-        scale = (64 << 16) // deviation
-
-        size = 0
-        skew = 0
-        change = 0
-        change_skew = 0
-        before = (((z[start] - _HALF) >> shift) * scale + 32768) >> 16
-        i = start
-        while i < end:
-            value = (((z[i] - _HALF) >> shift) * scale + 32768) >> 16
-            z[i] = value
-            size += (value ^ (value >> 16)) - (value >> 16)
-            skew += value * value * value
-            before = value - before
-            square = before * before
-            change += square
-            change_skew += (square * before) >> 4
-            before = value
-            i += 1
-
-        # A logarithm with 64 steps to the octave, straight between the octaves.
-        octaves = shift
-        while deviation >= 128:
-            deviation >>= 1
-            octaves += 1
-        at = channel * _SHAPES
-        values[at] = (octaves << 6) + deviation - 192
-        values[at + 1] = change >> 10
-        values[at + 2] = ((high >> shift) * scale) >> 15
-        values[at + 3] = (((0 - low) >> shift) * scale) >> 15
-        values[at + 4] = size >> 2
-        values[at + 5] = _MIDDLE + (skew >> 18)
-        values[at + 6] = _MIDDLE + change_skew // ((change >> 4) + 256)
-        channel += 1
-    return 0
-
-
-@micropython.viper
 def find_side(window: ptr32, z: ptr32, frame: ptr32) -> int:
     """Side is up, crossed with the acceleration's covariance with the change of `up`."""
     x = 0
@@ -212,10 +127,10 @@ def find_side(window: ptr32, z: ptr32, frame: ptr32) -> int:
 @micropython.viper
 def posture(frame: ptr32, values: ptr32, gravity: int, spin: int) -> int:
     """Complete the frame, and describe how it lies to the sensor's axes and to standing."""
-    distance = 0
+    distance = 1600
     lean = 0
-    list_ = 0
-    calibrated = 0
+    sway = 0
+    known = 0
     i = 0
     while i < 3:
         j = i + 1 if i < 2 else 0
@@ -226,78 +141,97 @@ def posture(frame: ptr32, values: ptr32, gravity: int, spin: int) -> int:
         forward = frame[_SIDE + j] * frame[_UP + k] - frame[_SIDE + k] * frame[_UP + j]
         forward = (((forward + _HALF) & _MASK) - _HALF) >> 11
         frame[_FORWARD + i] = forward
-        roll = frame[_STANDING + j] * frame[_UP + k] - frame[_STANDING + k] * frame[_UP + j]
-        roll = ((roll + _HALF) & _MASK) - _HALF
-        calibrated |= standing
+        turn = frame[_STANDING + j] * frame[_UP + k] - frame[_STANDING + k] * frame[_UP + j]
+        turn = ((turn + _HALF) & _MASK) - _HALF
+        known |= standing
         distance += (up - standing) * (up - standing)
         lean += forward * standing
-        list_ += side * standing
+        sway += side * standing
 
         # Each is the same with the collar back to front.
-        at = _POSTURE + 5 * i
-        values[at] = (up if up > 0 else 0 - up) >> 2
-        values[at + 1] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
-        values[at + 2] = (side if side > 0 else 0 - side) >> 3
-        values[at + 3] = 1024 + ((up - standing if standing > 0 else standing - up) >> 2)
-        values[at + 4] = (roll if roll > 0 else 0 - roll) >> 13
+        values[_POSTURE + i] = (up if up > 0 else 0 - up) >> 2
+        values[_POSTURE + 3 + i] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
+        values[_POSTURE + 6 + i] = (side if side > 0 else 0 - side) >> 3
+        up = up - standing if standing > 0 else standing - up
+        values[_FROM_STANDING + i] = 2 * _MIDDLE + 8 + (up >> 2)
+        values[_FROM_STANDING + 3 + i] = (turn if turn > 0 else 0 - turn) >> 13
         i += 1
 
-    distance += 1600
     octaves = 0
     while distance >= 128:
         distance >>= 1
         octaves += 1
-    at = _POSTURE + 15
-    values[at] = (octaves << 6) + distance - 192
-    values[at + 1] = _MIDDLE + (lean >> 14)
-    values[at + 2] = (list_ if list_ > 0 else 0 - list_) >> 14
-    if not calibrated:
-        values[at] = 0
-        i = _POSTURE + 3
-        while i < at:
-            values[i] = 1024
-            i += 5
+    values[_FROM_STANDING + 6] = (octaves << 6) + distance - 192
+    values[_FROM_STANDING + 7] = _MIDDLE + (lean >> 14)
+    values[_FROM_STANDING + 8] = (sway if sway > 0 else 0 - sway) >> 14
+    i = _FROM_STANDING
+    while i < _LOAD and not known:
+        values[i] = 0
+        i += 1
+
     # Dead zones wider than the sensor's offset (0.15 g) and bias (50 deg/s).
     gravity = gravity - 10240 if gravity > 10240 else 10240 - gravity
-    values[at + 3] = (gravity - 1536) >> 6 if gravity > 1536 else 0
-    values[at + 4] = (spin - 4100) >> 7 if spin > 4100 else 0
+    values[_LOAD] = (gravity - 1536) >> 6 if gravity > 1536 else 0
+    values[_LOAD + 1] = (spin - 4100) >> 7 if spin > 4100 else 0
     return 0
 
 
 @micropython.viper
-def correlate(z: ptr32, pairs: ptr8, values: ptr32, end: int) -> int:
-    """Each pair's correlation, with the second channel `lag` samples later."""
-    out = _PAIRS_AT
-    pair = 0
-    while pair < end:
-        i = (pairs[pair] - 97) * _STRIDE
-        j = (pairs[pair + 1] - 97) * _STRIDE
-        stop = j + _LENGTH
-        j += pairs[pair + 2] - 97
-        total = _HALF
-        while j < stop:
-            total += z[i] * z[j] + z[i + 1] * z[j + 1] + z[i + 2] * z[j + 2] + z[i + 3] * z[j + 3]
-            i += 4
-            j += 4
-        values[out] = _MIDDLE + (((total & _MASK) - _HALF) >> 9)
-        out += 1
-        pair += 3
-    return 0
+def follow_gait(frame: ptr32, values: ptr32) -> int:
+    """Learn the posture of a steady gait. It stands in for a missing or slipped calibration.
+
+    Returns 1 if the standing posture has changed, and needs normalising.
+    """
+    highest = 0
+    lowest = 2 * _MIDDLE
+    i = _PAIRS_AT
+    while i < _PAIRS_AT + 5:
+        highest = values[i] if values[i] > highest else highest
+        lowest = values[i] if values[i] < lowest else lowest
+        i += 1
+    if values[0] < _GAIT_LEVEL or highest - lowest < _GAIT_RHYTHM:
+        frame[_STEADY_SECONDS] = 0
+        return 0
+    if frame[_STEADY_SECONDS] < 3:  # a shake or a scratch is over by then
+        frame[_STEADY_SECONDS] = frame[_STEADY_SECONDS] + 1
+        return 0
+
+    seconds = frame[_GAIT_SECONDS] + 1 if frame[_GAIT_SECONDS] < 16 else 16
+    frame[_GAIT_SECONDS] = seconds
+    distance = 0
+    i = 0
+    while i < 3:
+        up = ((frame[_UP + i] + _UNIT_ZERO) & _MASK) << 4
+        gait = (frame[_GAIT + i] * (seconds - 1) + up) // seconds
+        frame[_GAIT + i] = gait
+        gait = (gait >> 4) - ((frame[_CALIBRATION + i] + _UNIT_ZERO) & _MASK)
+        distance += gait * gait
+        i += 1
+    if seconds < 4:
+        return 0
+    # No calibration is the zero vector, which is far from every posture.
+    trusted = distance < _SLIPPED * _SLIPPED
+    values[_MEASURED] = 64 if trusted else 0
+    i = 0
+    while i < 3:
+        frame[_STANDING + i] = (
+            frame[_CALIBRATION + i] if trusted else (frame[_GAIT + i] >> 4) - _UNIT_ZERO
+        )
+        i += 1
+    return 1
 
 
 def names() -> "list[str]":
     channels = ("up", "forward", "side", "yaw", "roll", "pitch")
-    shapes = ("level", "roughness", "peak", "trough", "fullness", "skew", "change_skew")
+    shapes = ("level", "steady_level", "roughness", "fullness", "skew")
     along = ("tilt", "heading", "across", "tilt_from_standing", "turn_from_standing")
+    pairs = [[letter - 97 for letter in PAIRS[i : i + 3]] for i in range(0, len(PAIRS), 3)]
     return (
         [channel + "_" + shape for channel in channels for shape in shapes]
-        + [name + "_" + axis for axis in "xyz" for name in along]
-        + ["angle_from_standing", "lean_from_standing", "list_from_standing", "load", "spin"]
-        + [
-            "%s_%s_lag%d"
-            % (channels[PAIRS[i] - 97], channels[PAIRS[i + 1] - 97], PAIRS[i + 2] - 97)
-            for i in range(0, len(PAIRS), 3)
-        ]
+        + [name + "_" + axis for name in along for axis in "xyz"]
+        + [name + "_from_standing" for name in ("angle", "lean", "sway")]
+        + ["standing_measured", "load", "spin"]
+        + ["%s_%s_lag%d" % (channels[a], channels[b], lag) for a, b, lag in pairs]
     )
 
 
@@ -308,19 +242,28 @@ class Features:
         self.values = array("i", [0] * (_PAIRS_AT + len(PAIRS) // 3))
         self._samples = motion.samples
         self._window = array("i", [_ZERO] * (6 * _LENGTH))
-        self._z = array("i", [0] * (6 * _STRIDE))
-        self._frame = array("i", [0] * (_MEANS + 6))
+        self._z = array("i", [0] * (6 * STRIDE))
+        frame = self._frame = array("i", [0] * (_STEADY_SECONDS + 1))
         for axis, mean in enumerate(standing or ()):
-            self._frame[_STANDING + axis] = int(mean)
-        normalise(self._frame, _STANDING)
+            frame[_CALIBRATION + axis] = frame[_STANDING + axis] = int(mean)
+        normalise(frame, _STANDING)
+        self.values[_MEASURED] = 64 if normalise(frame, _CALIBRATION) else 0
+        self.restart()
 
     def restart(self) -> None:
-        """Nothing is remembered beyond the window."""
+        """Only the posture that was learnt outlasts a gap."""
+        self._whole = False
+        self._frame[_STEADY_SECONDS] = 0
+        for steady_level in range(1, _POSTURE, 5):
+            self.values[steady_level] = 4095  # too far from any level to be averaged with it
 
     def step(self, second: ptr8) -> None:
         window, z, frame = self._window, self._z, self._frame
         values = self.values
         slide(window, self._samples, frame)
+        if not self._whole:
+            self._whole = True
+            return
         gravity = normalise(frame, _UP)
         describe(z, window, frame, values, 0, 0)
         find_side(window, z, frame)
@@ -328,3 +271,5 @@ class Features:
         posture(frame, values, gravity, normalise(frame, _SPIN))
         describe(z, window, frame, values, 1, 5)
         correlate(z, PAIRS, values, len(PAIRS))  # type: ignore[arg-type]
+        if follow_gait(frame, values):
+            normalise(frame, _STANDING)

@@ -23,7 +23,7 @@ _GYRO_SUM = const(3)
 
 @micropython.viper
 def decimate(second: ptr8, samples: ptr32) -> int:
-    """Sum each five frames into `samples`. Returns 1 if every frame is the same."""
+    """Sum each five frames into `samples`. Returns 1 if the samples are all the same."""
     i = 0
     while i < _KEPT:
         samples[i] = samples[i + 120]
@@ -51,9 +51,9 @@ def decimate(second: ptr8, samples: ptr32) -> int:
             out += 1
             i += 2
         i += 48
-    i = 1187
-    while second[i] == second[i + 12]:
-        if i == 0:
+    i = _END - 7
+    while samples[i] == samples[i + 6]:
+        if i == _KEPT:
             return 1
         i -= 1
     return 0

@@ -58,6 +58,10 @@ def _paced(recording: Recording, random: np.random.Generator) -> Recording:
         np.arange(part.start + random.integers(RATE_HZ // 2), part.stop - 1, step)
         for part in recording.segments
     ]
+    # Starting anywhere keeps the order of behaviours from teaching the model anything.
+    first = random.integers(len(runs))
+    head, tail = np.split(runs[first], [random.integers(len(runs[first]) + 1)])
+    runs = [tail, *runs[first + 1 :], *runs[:first], head]
     places = np.concatenate(runs)
     before = places.astype(np.int64)
     frames = recording.frames.take(before, axis=0).astype(np.float32)

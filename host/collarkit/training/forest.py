@@ -19,9 +19,14 @@ _TABLE_BYTES = 15_000  # of the 16 KB for a compiled model; the rest is for name
 _TREES = 24
 _MOST_LEAVES = 64
 _WINDOWS_PER_TREE = 8000
-_MOST_PROJECTIONS = 21  # every pair of seven labels
+_MOST_DEPTH = 14  # with _MOST_PROJECTIONS, this bounds the collar's work
+_MOST_PROJECTIONS = 12
 _TREE_LEAVES = 32
-_CALIBRATED = "angle_from_standing"  # zero without calibration, and never with it
+_STANDING = "standing"  # in the name of each feature that is zero while that posture is not known
+_KNOWN = "angle_from_standing"  # and this one is zero only then
+_MEASURED = "standing_measured"
+_FAIR_SHARE = 0.05
+_SHARE_WITHOUT_STANDING = 0.4
 _WATCHED = ("_level", "_roughness", "load", "spin")
 _LIMIT_MARGIN = 48  # for a level, 1.7 times the movement
 
@@ -36,18 +41,17 @@ class ProjectedForest:
 
 def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifier:
     """One tree that is small enough to read."""
-    rows = slice(None, None, 1 + len(examples.codes) // (4 * _WINDOWS_PER_TREE))
-    _, firsts = np.unique(examples.codes, return_index=True)
-    chosen = np.union1d(np.arange(len(examples.codes))[rows], firsts)
-    values = np.zeros((len(chosen), len(examples.names)), np.float32)
     columns = _usable_columns(examples, options.conditions.neck_axis)
-    values[:, columns] = examples.values[chosen][:, columns]
+    rows = _sample(examples.codes, 4 * _WINDOWS_PER_TREE)
+    names, codes = [examples.names[column] for column in columns], examples.codes[rows]
+    values = np.zeros((len(rows), len(examples.names)), np.float32)
+    values[:, columns] = _partly_without_standing(examples.values[rows][:, columns], codes, names)
     tree = DecisionTreeClassifier(
-        max_leaf_nodes=max(_TREE_LEAVES, len(firsts)),
+        max_leaf_nodes=max(_TREE_LEAVES, codes.max() + 1),
         min_impurity_decrease=1e-3,
         random_state=options.conditions.seed,
     )
-    return tree.fit(values, examples.codes[chosen])
+    return tree.fit(values, codes)
 
 
 def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
@@ -66,12 +70,13 @@ def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
     forest = RandomForestClassifier(
         trees,
         max_leaf_nodes=min(leaves // trees, _MOST_LEAVES),
+        max_depth=_MOST_DEPTH,
         max_features=0.15,
         min_samples_leaf=3,
         max_samples=min(len(codes), _WINDOWS_PER_TREE),
         random_state=options.conditions.seed,
     )
-    forest.fit(tree_inputs(values, inputs), codes)
+    forest.fit(tree_inputs(_partly_without_standing(values, codes, names), inputs), codes)
     importances = np.zeros(len(examples.names))
     importances[columns] = _importances(forest, values, inputs)
     return ProjectedForest(forest, inputs, importances)
@@ -86,42 +91,73 @@ def tree_inputs(values: NDArray[Any], inputs: Parameters) -> NDArray[np.float32]
     return np.hstack([values, projected], dtype=np.float32)
 
 
+def _sample(codes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """About `count` rows at most, with every label among them."""
+    evenly = np.arange(0, len(codes), 1 + len(codes) // count)
+    return np.union1d(evenly, np.unique(codes, return_index=True)[1])
+
+
 def _usable_columns(examples: Examples, neck_axis: str) -> list[int]:
-    """The features that vary, less those that change when the collar turns on the neck."""
-    turning = tuple(f"_{axis}" for axis in "xyz" if axis != neck_axis)
-    varies = np.ptp(examples.values, axis=0) > 0
+    """The features that vary, less those that would mislead on another day."""
+    names, values, codes = examples.names, examples.values, examples.codes
+    usable = dict(zip(names, np.ptp(values, axis=0) > 0, strict=True))
     # The limits watch these even if training never saw them leave zero.
-    always = ("load", "spin") if varies[examples.names.index("yaw_level")] else ("load",)
-    return [
-        column
-        for column, name in enumerate(examples.names)
-        if (varies[column] or name in always) and not name.endswith(turning)
-    ]
+    usable["load"], usable["spin"] = True, usable["yaw_level"]
+
+    def in_every_label(chosen: NDArray[np.bool_]) -> bool:
+        return bool((np.bincount(codes, chosen) >= _FAIR_SHARE * np.bincount(codes)).all())
+
+    # With one behaviour a file, only gaits ever have a learnt posture, which would give them away.
+    known, measured = (values[:, names.index(name)] != 0 for name in (_KNOWN, _MEASURED))
+    usable[_MEASURED] = in_every_label(measured) and in_every_label(known & ~measured)
+    if not in_every_label(known):
+        usable |= {name: False for name in names if _STANDING in name}
+    turning = tuple(f"_{axis}" for axis in "xyz" if axis != neck_axis)
+    return [i for i, name in enumerate(names) if usable[name] and not name.endswith(turning)]
+
+
+def _without_standing(values: NDArray[Any], names: Sequence[str]) -> NDArray[Any]:
+    """The same windows on a collar that knows no standing posture."""
+    hidden: NDArray[Any] = values * np.array([_STANDING not in name for name in names])
+    return hidden
+
+
+def _partly_without_standing(
+    values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
+) -> NDArray[Any]:
+    """Every label lacks the posture equally often, so that lacking it says nothing."""
+    if _KNOWN not in names:
+        return values
+    lacking = np.bincount(codes, values[:, names.index(_KNOWN)] == 0) / np.bincount(codes)
+    wanted = max(_SHARE_WITHOUT_STANDING, lacking.max())
+    chance = (wanted - lacking) / (1 - lacking)
+    hide = np.random.default_rng(0).random(len(codes)) < chance[codes]
+    return np.where(hide[:, None], _without_standing(values, names), values)
 
 
 def _fit_projections(
     values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
 ) -> Parameters:
-    """A bank for an uncalibrated collar and one for a calibrated, if both have every label."""
-    modes: list[Any] = [slice(None)]
-    switch = names.index(_CALIBRATED) if _CALIBRATED in names else None
+    """A bank for a collar that knows no standing posture, and one for a collar that does."""
+    fitted = [Discriminants(_without_standing(values, names), codes)]
+    switch = names.index(_KNOWN) if _KNOWN in names else None
     if switch is not None:
-        calibrated = values[:, switch] != 0
-        if set(codes[calibrated]) == set(codes[~calibrated]):
-            modes = [~calibrated, calibrated]
-    fitted = [Discriminants(values[mode], codes[mode]) for mode in modes]
+        known = values[:, switch] != 0
+        fitted.append(Discriminants(values[known], codes[known]))
     pairs = fitted[0].closest_pairs(_MOST_PROJECTIONS)
-    return {
-        "banks": [[mode.projection(pair) for pair in pairs] for mode in fitted],
-        "switch": switch,
-    }
+    banks = [[discriminants.projection(pair) for pair in pairs] for discriminants in fitted]
+    return {"banks": banks, "switch": switch}
 
 
 def _limits(
     values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
 ) -> list[list[list[int]]]:
     """For each label, how strong and how rough its movement was in training, with a margin."""
-    watched = [column for column, name in enumerate(names) if name.endswith(_WATCHED)]
+    watched = [
+        column
+        for column, name in enumerate(names)
+        if name.endswith(_WATCHED) and "steady" not in name
+    ]
     limits = []
     for code in range(codes.max() + 1):
         low, high = np.quantile(values[codes == code][:, watched], [0.001, 0.999], axis=0)
