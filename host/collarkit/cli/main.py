@@ -11,6 +11,9 @@ from collarkit.cli.output import say
 from collarkit.errors import CollarError
 
 _COMMAND_MODULES: list[str] = [
+    "data",
+    "labels",
+    "demo",
     "virtual",
     "install",
     "monitor",

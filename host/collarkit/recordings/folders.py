@@ -1,6 +1,5 @@
 """Finds the recordings among files and folders, and names a dog after each folder."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -49,12 +48,12 @@ def name_dogs(folders: set[Path], same_name: str | None) -> dict[Path, str]:
     namesakes: dict[str, list[Path]] = {}
     for folder in sorted(folders):
         namesakes.setdefault(name_key(folder.name), []).append(folder)
-    names = {}
+    names: dict[Path, str] = {}
     for group in namesakes.values():
         if len(group) == 1 or same_name == "one-dog":
             names |= dict.fromkeys(group, clean_name(group[0].name) or "dog")
         elif same_name == "different-dogs":
-            shared = len(os.path.commonprefix([folder.parts[:-1] for folder in group]))
+            shared = len(set.intersection(*(set(folder.parents) for folder in group)))
             names |= {folder: "/".join(folder.parts[shared:]) for folder in group}
         else:
             raise CollarError(

@@ -82,7 +82,7 @@ def _by_heading(path: Path, lines: list[str], options: ReadOptions) -> Layout | 
             continue
         for delimiter in DELIMITERS:
             names = split_line(line.lstrip("#/ "), delimiter)
-            if len(names) < len(ACCEL) or (any(map(is_number, names[1:4])) and not options.columns):
+            if len(names) < len(ACCEL):
                 continue
             if layout := _from_names(path, names, delimiter, number + 1, options):
                 return layout
@@ -99,10 +99,9 @@ def _from_names(
     if vehkaoja:
         candidates |= {role: [keys.index(key)] for role, key in sensor.items() if key in keys}
     chosen = {role: _find(column, names) for role, column in options.columns.items() if column}
-    if all(options.columns.get(role, "").isdecimal() for role in ACCEL):
-        # Numbers fit any line, so only words above the columns make this one a header.
-        if not all(_is_word(names, index) for role in ACCEL for index in chosen[role]):
-            return None
+    # Column numbers fit any line, so only words in those columns make this one a header.
+    if not all(_is_word(names, index) for role in ACCEL for index in chosen.get(role, [])):
+        return None
     candidates = {
         role: indices for role, indices in candidates.items() if role not in options.columns
     } | chosen

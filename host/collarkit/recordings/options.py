@@ -37,3 +37,6 @@ class ReadOptions:
     """Read only this run."""
     same_name: str | None = None
     """Whether folders of one name in different places hold "one-dog" or "different-dogs"."""
+
+
+DEFAULT_OPTIONS = ReadOptions()

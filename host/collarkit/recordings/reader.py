@@ -14,18 +14,16 @@ from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import listed, name_key, quoted
 from collarkit.recordings.folders import Found, find_files, name_dogs
 from collarkit.recordings.layout import OtherTable, UnknownTable
-from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
 from collarkit.recordings.recording import Recording
 from collarkit.recordings.samples import Samples, to_recording
 from collarkit.recordings.table import read_table
 
-_DEFAULTS = ReadOptions()
 _Kept = TypeVar("_Kept")
-_One = TypeVar("_One", Recording, Samples)
 
 
 def read_recordings(
-    paths: Sequence[Path], options: ReadOptions = _DEFAULTS, progress: Progress = silent
+    paths: Sequence[Path], options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> list[Recording]:
     """Read files and folders as the collar's frames: one recording for each dog and run."""
     found = read_each(paths, options, progress, lambda samples: to_recording(samples, ""))
@@ -38,26 +36,30 @@ def read_recordings(
 
 
 def read_recording(
-    path: Path, options: ReadOptions = _DEFAULTS, progress: Progress = silent
+    path: Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> Recording:
-    return only_one(path, read_recordings([path], options, progress))
+    return only_one(
+        path, [(each.dog, each) for each in read_recordings([path], options, progress)]
+    )
 
 
 def read_samples(
-    path: Path, options: ReadOptions = _DEFAULTS, progress: Progress = silent
+    path: Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> list[tuple[str, Samples]]:
     """Read a file or folder at its own rate and precision: each run, after its dog's name."""
     return read_each([path], options, progress, lambda samples: samples, np.float64)
 
 
-def only_one(path: Path, found: Sequence[_One]) -> _One:
+def only_one(path: Path, found: Sequence[tuple[str, _Kept]]) -> _Kept:
+    """The single run among those found in `path`, each of which follows its dog's name."""
     if len(found) > 1:
-        dogs = dict.fromkeys(each.dog for each in found)
-        choice = f"--dog ({listed(dogs)})" if len(dogs) > 1 else "--run, as --dog leaves several"
-        if Path(path).is_dir():
-            choice = "its file's name, or with --dog"
+        dogs = dict(found)
+        if len(dogs) > 1:
+            choice = f"--dog ({listed(dogs)})"
+        else:
+            choice = "its file's name" if Path(path).is_dir() else "--run, as they share a --dog"
         raise CollarError(f"{path} holds {len(found)} recordings; choose one with {choice}")
-    return found[0]
+    return found[0][1]
 
 
 def read_each(
@@ -68,7 +70,8 @@ def read_each(
     dtype: DTypeLike = np.float32,
 ) -> list[tuple[str, _Kept]]:
     """Each run's dog, and what `keep` makes of its samples, which can then be freed."""
-    kept, labels = [], set()
+    kept = []
+    labels: set[str] = set()
     for file, samples in _read_files(find_files(list(map(Path, paths))), options, progress, dtype):
         kept.append((samples.dog, file.folder, keep(samples)))
         labels.update(map(name_key, samples.label_names))

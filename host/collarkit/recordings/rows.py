@@ -73,7 +73,9 @@ class Rows:
                 null_values=[],
             ),
         )
-        self._numbers = {column: self._table[str(column)].to_numpy() for column in self._numeric}
+        self._numbers: dict[int, NDArray[np.float64]] = {
+            column: self._table[str(column)].to_numpy() for column in self._numeric
+        }
         if not all((np.abs(values) < _LARGEST_NUMBER).all() for values in self._numbers.values()):
             raise ValueError("a cell is not a finite number")
         # A quote that is never closed would swallow the lines after it.

@@ -14,7 +14,8 @@ from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows
 
 MAX_NAMES = 2000
-_NO_NAME = ("", "<undefined>", "na", "n/a", "nan", "null", "#n/a")
+# How MATLAB, R, pandas, databases and Excel write that there is none.
+_NO_LABEL = ("<undefined>", "na", "n/a", "nan", "null", "#n/a")
 
 
 class Names:
@@ -37,7 +38,7 @@ class Names:
                 problem = f"over {MAX_NAMES} {self._role}s; if this column is something else, "
                 problem += f"leave it out with --columns {self._role}="
                 raise rows.error(int(np.argmax(indices == index)), problem)
-        return np.array(codes, np.int16).take(indices)
+        return np.asarray(np.take(np.array(codes, np.int16), indices))
 
     def find(self, name: str) -> int | None:
         return self._codes.get(name_key(name))
@@ -48,7 +49,7 @@ class Names:
 
     def _code(self, cell: str, count: int) -> int:
         key = name_key(cell)
-        if key in _NO_NAME:
+        if not key or (self._role == "label" and key in _NO_LABEL):
             return UNLABELLED
         if key not in self._codes:
             self._codes[key] = len(self._codes)

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from collar.frames import RATE_HZ
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording, to_frames
 
-_RATE_TOLERANCE_HZ = 0.05 * RATE_HZ
+_RATE_TOLERANCE_HZ = (
+    0.05 * RATE_HZ + 0.01
+)  # A rate on the limit is measured a hair to either side.
 _ROWS_AT_ONCE = 1 << 15
 
 

@@ -87,7 +87,7 @@ def _unzipped(file: BinaryIO, path: Path) -> Iterator[bytes]:
             names = [name for name in archive.namelist() if _is_table(PurePosixPath(name))]
             if len(names) != 1:
                 raise CollarError(
-                    f"{path} holds {len(names)} CSV files, not one; unzip it and name those to read"
+                    f"{path} holds {len(names)} CSV files, not one; unzip it and choose"
                 )
             with archive.open(names[0]) as member:
                 yield from iter(partial(member.read, _BLOCK_BYTES), b"")

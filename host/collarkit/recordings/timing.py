@@ -75,9 +75,7 @@ def _typical_step(stamps: NDArray[np.float64]) -> float:
         return float(median or steps.mean())
     ends = ends[np.unique(ends // min(_STRETCH, len(steps) // 5 + 1), return_index=True)[1]]
     across = np.diff(stamps[ends]) / np.diff(ends) if len(ends) > 1 else [steps.mean()]
-    period = float(np.median(across))
-    # Even steps between many long pauses are not bursts if they are what loggers call a rate.
-    return period
+    return float(np.median(across))
 
 
 def _guess_unit(first: float, period: float) -> str:

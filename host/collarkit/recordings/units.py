@@ -1,11 +1,14 @@
 """Brings values to g and deg/s. A unit that nothing states is taken only on good evidence."""
 
+import logging
+
 import numpy as np
 from numpy.typing import NDArray
 
 from collarkit.errors import CollarError
 from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions
+from collarkit.text import printable
 
 _USUAL_ACCEL_UNIT = {
     "collarkit": "g",
@@ -14,10 +17,9 @@ _USUAL_ACCEL_UNIT = {
     "Axivity": "g",
     "Edge Impulse": "m/s2",
 }
-# These loggers cannot remove gravity, so a low reading is the sensor's own.
-_ALWAYS_WITH_GRAVITY = ("DogMoveData", "ActiGraph", "Axivity")
 _SURE_G = (0.7, 1.4)
 _POSSIBLE_G = (0.4, 4)
+_LEAST_OFFSET_G = 0.05
 _FULL_SCALE_RAD_S = 35
 _FULL_SCALE_DPS = 4400
 _STRETCH_S = 2
@@ -29,7 +31,7 @@ def convert_units(
 ) -> tuple[str, str | None]:
     """Scale `values` in place, and return the units that acceleration and gyro had."""
     accel, gyro = values[:, :3], values[:, 3:]
-    accel_unit = _accel_unit(source, _gravity(accel, rate_hz), layout, options)
+    accel_unit = _accel_unit(source, *_gravity(accel, rate_hz), layout, options)
     gyro_unit = _gyro_unit(source, gyro, accel_unit, layout, options) if gyro.size else None
     for part, unit, known in ((accel, accel_unit, ACCEL_UNITS), (gyro, gyro_unit, GYRO_UNITS)):
         if unit and _scale(unit, known) != 1:
@@ -41,17 +43,23 @@ def _scale(unit: str, known: dict[str, float]) -> float:
     return known[unit] if unit in known else 1 / float(unit)
 
 
-def _gravity(accel: NDArray[np.floating], rate_hz: float) -> float:
-    """The usual length of the mean over two seconds, in which movement cancels out."""
+def _gravity(accel: NDArray[np.floating], rate_hz: float) -> tuple[float, float]:
+    """The usual length of the mean over 2 s, in which movement cancels; and of a sample."""
     length = min(len(accel), round(_STRETCH_S * rate_hz))
     count = len(accel) // length
     stretches = accel[: count * length].reshape(count, length, 3)[:: 1 + count // _MAX_STRETCHES]
     live = (stretches != stretches[:, :1]).any(axis=(1, 2))
-    means = (stretches[live] if live.any() else stretches).mean(axis=1, dtype=np.float64)
-    return float(np.median(np.linalg.norm(means, axis=1)))
+    stretches = (stretches[live] if live.any() else stretches).astype(np.float64)
+    steady, whole = (
+        np.linalg.norm(stretches.mean(axis=1), axis=1),
+        np.linalg.norm(stretches, axis=2),
+    )
+    return float(np.median(steady)), float(np.median(whole))
 
 
-def _accel_unit(source: str, gravity: float, layout: Layout, options: ReadOptions) -> str:
+def _accel_unit(
+    source: str, gravity: float, whole: float, layout: Layout, options: ReadOptions
+) -> str:
     fitting = [
         unit for unit in ("g", "m/s2") if _SURE_G[0] < gravity * ACCEL_UNITS[unit] < _SURE_G[1]
     ]
@@ -63,7 +71,12 @@ def _accel_unit(source: str, gravity: float, layout: Layout, options: ReadOption
         return unit
     in_g = gravity * _scale(unit or "g", ACCEL_UNITS)
     contradicted = stated and fitting and unit not in fitting
-    if in_g < _POSSIBLE_G[0] and not contradicted and layout.format not in _ALWAYS_WITH_GRAVITY:
+    if in_g < _POSSIBLE_G[0] and not contradicted:
+        # Removing gravity leaves movement about zero, not a constant reading.
+        if unit and in_g > _LEAST_OFFSET_G and gravity > 0.9 * whole:
+            message = f"{source} reads a steady {in_g:.2g} g where 1 is due; check the sensor"
+            logging.getLogger(__name__).warning(printable(message))
+            return unit
         raise CollarError(
             f"{source} seems to hold acceleration with gravity removed (its steady part is "
             f"{in_g:.2g} g, not 1), which hides posture; export the total acceleration"

@@ -87,8 +87,6 @@ def write_samples(
     path: Path, runs: Sequence[Samples], *, edge_impulse: bool = False, progress: Progress = silent
 ) -> None:
     """Write runs at their own rate, replacing any file at `path`."""
-    if len({run.has_gyro for run in runs}) > 1:
-        raise CollarError("only some of these recordings have a gyro; convert them separately")
     width = 1 + runs[0].values.shape[1]
     headings = _EDGE_IMPULSE_HEADINGS if edge_impulse else ("t", *ACCEL, *GYRO)
     named = [] if edge_impulse else [n for n in ("dog", "run") if any(getattr(r, n) for r in runs)]
@@ -112,9 +110,10 @@ def check_output(path: Path, inputs: Iterable[Path] = (), *, overwrite: bool = F
     """Refuse to write over an input, or over any other file unless `overwrite` allows it."""
     if path.is_dir():
         raise CollarError(f"{path} is a folder; name a file to write")
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise CollarError(f"{path} is one of the inputs; choose another name")
     if path.exists() and not overwrite:
-        what = "one of the inputs" if any(map(path.samefile, inputs)) else "there already"
-        raise CollarError(f"{path} is {what}; choose another name, or give --force to replace it")
+        raise CollarError(f"{path} exists; choose another name, or give --force to replace it")
 
 
 def _open(path: Path, mode: str) -> BinaryIO | gzip.GzipFile:
@@ -146,8 +145,6 @@ def _lines(numbers: Iterable[NDArray[np.floating]], texts: Sequence[str | pa.Arr
     cells = [pa.array(column + 0.0).cast(pa.string()) for column in numbers]  # -0.0 + 0.0 is 0.0
     rows = pc.binary_join_element_wise(*cells, *texts, ",")
     text: bytes = (
-        pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0]
-        .as_buffer()
-        .to_pybytes()
+        pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0].as_py().encode()
     )
     return text + b"\n" if text else b""

@@ -1,0 +1,95 @@
+"""Puts a video's labels on a recording's samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from collarkit.errors import CollarError
+from collarkit.labels.agreement import agreed_spans
+from collarkit.labels.shakes import Shake, find_shakes
+from collarkit.labels.spans import Span, timeline
+from collarkit.labels.sync import Alignment, align
+from collarkit.recordings.recording import UNLABELLED
+from collarkit.recordings.samples import Samples
+
+
+@dataclass(frozen=True)
+class Labelled:
+    samples: Samples
+    alignment: Alignment
+    shakes: list[Shake]
+    """All that were found, the dog's own among them."""
+    overlap_s: float
+    """Time left unlabelled because a coder gave it two labels."""
+    outside_s: float
+    """Labelled time that falls before or after the recording."""
+    point_events: int
+    """Events with no length, which label nothing."""
+
+
+def label_samples(
+    samples: Samples,
+    spans: Sequence[Span],
+    second_coder: Sequence[Span] | None = None,
+    *,
+    offset_s: float | None = None,
+    sync: Sequence[float] = (),
+    sensor_sync: Sequence[float] = (),
+    margin_s: float = 0,
+) -> Labelled:
+    """Replace the samples' labels. With a second coder, keep only what both agree on.
+
+    The clocks are aligned by `offset_s` if it is given; else by shakes at the video times `sync`,
+    or at the labels named sync; with none of these, they are taken to start together.
+    """
+    if offset_s is not None and (sync or sensor_sync):
+        raise CollarError("give either --offset or the times of shakes, not both")
+    sync = sync or _sync_times(spans) or _sync_times(second_coder or [])
+    alignment, shakes = Alignment(offset_s or 0.0), []
+    if offset_s is None and (sync or sensor_sync):
+        shakes = find_shakes(samples)
+        alignment = align(sync, shakes, sensor_sync)
+    stretches, overlap_s = timeline(spans)
+    if second_coder is not None:
+        stretches = agreed_spans(spans, second_coder)
+    placed = [
+        Span(alignment.to_sensor(start + margin_s), alignment.to_sensor(end - margin_s), label)
+        for start, end, label in stretches
+        if end - start > 2 * margin_s
+    ]
+    return Labelled(
+        samples=_with_labels(samples, placed),
+        alignment=alignment,
+        shakes=shakes,
+        overlap_s=overlap_s,
+        outside_s=sum(
+            max(0.0, min(end, 0) - start) + max(0.0, end - max(start, samples.duration_s))
+            for start, end, _ in placed
+        ),
+        point_events=sum(span.start == span.end and not span.is_sync for span in spans),
+    )
+
+
+def _sync_times(spans: Sequence[Span]) -> list[float]:
+    return [span.start for span in spans if span.is_sync]
+
+
+def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
+    if not spans:
+        raise CollarError(
+            "no labelled time is left: the labels are points, overlap, or are within --margin"
+        )
+    # Times are kept to a microsecond, so a sample that is on an edge belongs to what starts there.
+    rows = np.searchsorted(samples.times, np.array([span[:2] for span in spans]) - 1e-7)
+    placed = [(a, b, span.label) for (a, b), span in zip(rows, spans, strict=True) if a < b]
+    if not placed:
+        raise CollarError(
+            f"the labels ({spans[0].start:.1f} to {spans[-1].end:.1f} s) fall on no sample of "
+            f"{samples.source} (0 to {samples.duration_s:.1f} s); check --offset"
+        )
+    names = tuple(sorted({label for _, _, label in placed}, key=str.casefold))
+    codes = np.full(len(samples.times), UNLABELLED, np.int16)
+    for first, stop, label in placed:
+        codes[first:stop] = names.index(label)
+    return replace(samples, label_codes=codes, label_names=names)

@@ -1,0 +1,156 @@
+"""Label files that are tables: BORIS's exports, Audacity's labels and plain start,end,label."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from collarkit.errors import CollarError
+from collarkit.labels.spans import Entry, Span
+from collarkit.labels.video_time import parse_time
+from collarkit.recordings.cells import (
+    DELIMITERS,
+    clean_name,
+    decimal_mark,
+    name_key,
+    quoted,
+    split_line,
+)
+from collarkit.recordings.headings import squash
+
+_HEAD_LINES = 200
+_TIME_SUFFIX = "(time)?(s|sec|seconds|ms)?"
+_HEADINGS = {
+    "start": f"(start|begin|onset|from){_TIME_SUFFIX}",
+    "end": f"(end|stop|offset|to){_TIME_SUFFIX}",
+    "time": "times?",
+    "label": "labels?|behaviou?r|activity|annotation|class",
+    "edge": "status|behaviou?rtype",
+    "subject": "subject|dog",
+    "observation": "observationid",
+}
+_TIME_ROLES = ("start", "end", "time")
+
+
+class _Table:
+    def __init__(self, path: Path, text: str, delimiter: str, names: list[str] | None, skip: int):
+        self.path = path
+        self.names = names or ["start", "end", "label"]
+        self.columns = _columns(self.names)
+        self.rows = [(line, cells) for line, cells in _rows(path, text, delimiter) if line > skip]
+        if names is None:
+            # Audacity follows a label with its range of frequencies, after a backslash.
+            self.rows = [(line, cells) for line, cells in self.rows if cells[0] != "\\"]
+        times = [self.cell(cells, role) for _, cells in self.rows for role in _TIME_ROLES]
+        self._decimal = decimal_mark(times)
+
+    def cell(self, cells: list[str], role: str) -> str:
+        column = self.columns.get(role, len(cells))
+        return cells[column] if column < len(cells) else ""
+
+    def time(self, line: int, cells: list[str], role: str) -> float:
+        cell, name = self.cell(cells, role), self.names[self.columns[role]]
+        try:
+            seconds = parse_time(cell.replace("," if ":" in cell else self._decimal, "."))
+        except ValueError:
+            problem = f"{name} is {quoted(cell)}, not a time such as 83.5 or 1:23.5"
+            raise self.error(line, problem) from None
+        return seconds / 1000 if squash(name).endswith("ms") else seconds
+
+    def entry(self, line: int, cells: list[str], start: float, end: float) -> Entry:
+        if end < start:
+            raise self.error(line, "the label ends before it starts")
+        if any(cells[len(self.names) :]):
+            raise self.error(line, f"{len(cells)} cells where {len(self.names)} are expected")
+        label, subject, observation = (
+            clean_name(self.cell(cells, role)) for role in ("label", "subject", "observation")
+        )
+        return Entry(Span(start, end, label), subject, observation)
+
+    def error(self, line: int, problem: str) -> CollarError:
+        return CollarError(f"{self.path}, line {line}: {problem}")
+
+
+def read_table(path: Path, text: str) -> list[Entry]:
+    table = _find_table(path, text)
+    if {"start", "end"} <= table.columns.keys():
+        return list(_intervals(table))
+    return list(_edges(table))
+
+
+def _find_table(path: Path, text: str) -> _Table:
+    lines = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    for number, line in enumerate(lines, 1):
+        for delimiter in DELIMITERS:
+            names = split_line(line, delimiter)
+            roles = _columns(names).keys()
+            if roles >= {"start", "end", "label"} or roles >= {"time", "edge", "label"}:
+                return _Table(path, text, delimiter, names, number)
+    # With no headings, the first line must be a label: nothing tells a title from a bad row.
+    first = next((line for line in lines if line.strip(",;\t ")), "")
+    for delimiter in ("\t", ";", ","):
+        cells = split_line(first, delimiter)
+        if len(cells) > 2 and all(re.fullmatch(r"-?[\d.,:]+", cell) for cell in cells[:2]):
+            return _Table(path, text, delimiter, None, 0)
+    raise CollarError(
+        f"{path} is not a label file; give SRT subtitles, an export from BORIS, ELAN's .eaf, "
+        "Audacity's labels, or a table headed start,end,label"
+    )
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    """The last of namesakes counts: BORIS puts the user's own variables first."""
+    keys = [squash(name) for name in names]
+    return {
+        role: index
+        for role, pattern in _HEADINGS.items()
+        for index, key in enumerate(keys)
+        if re.fullmatch(pattern, key)
+    }
+
+
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = text.split("\n")
+    line = 1
+    try:
+        for cells in reader:
+            # Comments may run over lines, but a quote left open would swallow the labels below.
+            if cells and "\n" in cells[-1] and '"' not in lines[reader.line_num - 1]:
+                raise csv.Error("a quote is never closed")
+            if any(map(str.strip, cells)) and not cells[0].startswith("# "):
+                yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise CollarError(f"{path}, line {line}: {error}") from None
+
+
+def _intervals(table: _Table) -> Iterator[Entry]:
+    for line, cells in table.rows:
+        start = table.time(line, cells, "start")
+        is_point = table.cell(cells, "edge").upper() == "POINT"
+        yield table.entry(
+            line, cells, start, start if is_point else table.time(line, cells, "end")
+        )
+
+
+def _edges(table: _Table) -> Iterator[Entry]:
+    """BORIS's tabular export has a row for each start and each stop."""
+    started: dict[tuple[str, ...], list[tuple[int, float]]] = {}
+    for line, cells in table.rows:
+        time, edge = table.time(line, cells, "time"), table.cell(cells, "edge").upper()
+        key = (name_key(table.cell(cells, role)) for role in ("label", "subject", "observation"))
+        starts = started.setdefault(tuple(key), [])
+        if edge == "START":
+            starts.append((line, time))
+        elif edge == "POINT":
+            yield table.entry(line, cells, time, time)
+        elif edge != "STOP":
+            raise table.error(line, f"{quoted(edge)} is not START, STOP or POINT")
+        elif starts:
+            yield table.entry(line, cells, starts.pop()[1], time)
+        else:
+            raise table.error(line, "this STOP has no START; pair the events in BORIS")
+    if unpaired := [line for starts in started.values() for line, _ in starts]:
+        raise table.error(min(unpaired), "this START has no STOP; pair the events in BORIS")
