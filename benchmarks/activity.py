@@ -1,4 +1,4 @@
-"""Times `collar report` on a year and `collar sleep` on a day, both of a simulated dog.
+"""Times `collar report` on a year, and `collar sleep` and `collar sync` on a simulated day.
 
 Run as `python benchmarks/activity.py FOLDER`; year.db, year.html and day.csv stay in FOLDER.
 """
@@ -6,6 +6,7 @@ Run as `python benchmarks/activity.py FOLDER`; year.db, year.html and day.csv st
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from datetime import date, timedelta
 from multiprocessing import Process
@@ -13,7 +14,9 @@ from pathlib import Path
 
 from collarkit.activity.database import open_database, transaction
 from collarkit.activity.simulated import simulate_days
+from collarkit.device.install import FlashOptions, flash
 from collarkit.recordings.writer import write_recording
+from collarkit.virtual.collar import VirtualCollar
 from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
 
 DAY_S = 86400
@@ -42,6 +45,21 @@ def build_day(path: Path) -> None:
     write_recording(path, simulate_dog(1, hour * 24))
 
 
+def measure_sync(folder: Path) -> None:
+    """The virtual collar runs in real time, and charges for each byte at 115200 baud."""
+    simulate_days(folder / "source.db")
+    (folder / "journal").mkdir()
+    with open_database(folder / "source.db") as database:
+        for name, data in database.execute("SELECT name, data FROM journal_files"):
+            (folder / "journal" / name).write_bytes(data)
+    with VirtualCollar(folder / "collar", speed=100) as collar:
+        copy = ["connect", collar.port, "cp", "-r", str(folder / "journal"), ":"]
+        subprocess.run([sys.executable, "-m", "mpremote", *copy], check=True, capture_output=True)
+        flash(collar.port, FlashOptions())
+    with VirtualCollar(folder / "collar") as collar:
+        measure("sync", "--port", collar.port, "--db", folder / "synced.db")
+
+
 def measure(*arguments: object) -> None:
     started = time.perf_counter()
     command = [Path(sys.executable).with_name("collar"), *map(str, arguments)]
@@ -65,3 +83,5 @@ if __name__ == "__main__":
     measure("report", "--db", "year.db", "-o", "year.html", "--csv", "tables")
     measure("sleep", "day.csv", "--json")
     measure("sleep", "day.csv", "--json", "--sweep")
+    with tempfile.TemporaryDirectory() as scratch:
+        measure_sync(Path(scratch))

@@ -12,6 +12,7 @@ from collar import journal, sleep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from collar.clock import Uptime
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
 _DAY_S = const(86400)
-_TIMELINE_EPOCHS = const(1680)  # a day of 25 hours on a fast sensor, and the evening before
 _WINDOW_BYTES = const(60 * 8)
 _MOST_LABELS = const(36)
 _MOST_RUNS = const(4)  # bounds a record, so that a flickering label cannot crowd out the days
@@ -36,6 +36,14 @@ def limits(settings: "Settings | dict[str, Any]") -> "tuple[int, ...]":
         settings["bout_minutes"],
         settings["not_worn_minutes"],
     )
+
+
+def _hourly() -> "Any":
+    """Seldom needed, so forgotten at once: its 3 KB are held only by a generator that runs."""
+    import collar.hourly
+
+    del collar.hourly
+    return sys.modules.pop("collar.hourly")
 
 
 class Diary:
@@ -59,6 +67,7 @@ class Diary:
         self._gap = self._started = self._described = self._tidy = False
         self._unwritten: list[bytes] = []
         self._dropped = 0
+        self._recall: Iterator[sleep.Rule | None] | None = None
         self.commands = {
             "time": self._set_time,
             "journal": self._list,
@@ -103,6 +112,13 @@ class Diary:
                 self._console.send("journal_loss", {"reason": "not synced in time", "bytes": lost})
         elif self._unwritten:
             self._write()
+        elif self._recall:
+            rule = next(self._recall)
+            if rule:
+                self._recall = None
+                if len(rule.states) > len(self._rule.states) and not self._dropped:
+                    rule.limits = self._rule.limits
+                    self._rule = rule
 
     def close(self) -> None:
         if self._epoch.seconds and self._heard_s > self._start_s:
@@ -130,10 +146,7 @@ class Diary:
         self._unwritten.append(record)
         self._console.send("minute", {"context": self._context(), "data": journal.encode(record)})
 
-        if len(rule.states) == _TIMELINE_EPOCHS:
-            rule.states[:1] = b""
-        reason = "bout_closed" if rule.add(*sleep.unpack(packed)[:3]) else None
-        rule.states[-1] |= min(max(end_s - start_s - sleep.SHORTEST_S, 0), 31) << 3
+        reason = "bout_closed" if rule.slide(packed, end_s - start_s) else None
         self._window.extend(packed)
         boot_unix_s, zone_s = None, 0
         if self._clock:
@@ -141,9 +154,7 @@ class Diary:
             if (boot_unix_s + zone_s + end_s) % _DAY_S < end_s - start_s:
                 reason = "midnight"
         if reason or len(self._window) == _WINDOW_BYTES:
-            import collar.hourly
-
-            event = collar.hourly.pieces(
+            event = _hourly().pieces(
                 reason or "hourly",
                 self._window,
                 bytes(rule.states),
@@ -152,8 +163,6 @@ class Diary:
                 boot_unix_s,
                 zone_s,
             )
-            # Forgotten again, its 2 KB of code is held only until the event is written.
-            del collar.hourly, sys.modules["collar.hourly"]
             self._console.send("sleep_hourly", event)
             self._window = bytearray()
 
@@ -192,6 +201,8 @@ class Diary:
         if not (16 <= unix_s // 100_000_000 <= 40 and 0 <= ms < 1000 and abs(zone_min) < 1440):
             return {"set": False}
         now_s, old = self._uptime.seconds, self._clock
+        if not old:
+            self._recall = _hourly().recall(self._journal, self._boot, unix_s - now_s)
         # A reading that says nothing new is not worth a write, however often hosts connect.
         if not old or old[3] != zone_min or abs(unix_s - now_s - old[1] + old[0]) > 1:
             self._clock = (now_s, unix_s, ms - self._uptime.ms, zone_min)

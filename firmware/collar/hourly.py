@@ -1,18 +1,25 @@
-# The `sleep_hourly` event, in pieces small enough to write between FIFO drains.
+# The `sleep_hourly` event, in pieces small enough to write between FIFO drains,
+# and the recall of the day so far after a restart.
 
+import json
 import time
 
 from micropython import const
 
-from collar.sleep import SHORTEST_S, STATES, unpack
+from collar.journal import CONTEXT, VERSION, frame
+from collar.sleep import LONGEST_HOLE_S, SHORTEST_S, STATES, TIMELINE_EPOCHS, Rule, unpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from collar.journal import Journal
+
 _DAY_S = const(86400)
 _IN_BOUT = const(2)
 _RESTLESS = const(3)
+_RECALLED_FILES = const(3)  # two full ones hold a day
+_RECORDS_PER_STEP = const(48)
 
 
 def features(packed: "bytes | bytearray") -> str:
@@ -111,3 +118,69 @@ def pieces(
         longest,
         restless_s * 60 / (sleep_s or 1),
     )
+
+
+def recall(journal: "Journal", boot: str, boot_unix_s: int) -> "Iterator[Rule | None]":
+    """Yields None after each little step, then the rule as it would be without the restarts."""
+    rule = Rule(())
+    for step, _ in enumerate(_replay(journal, rule, {boot: boot_unix_s})):
+        if not step % _RECORDS_PER_STEP:
+            yield None
+    yield rule
+
+
+def _replay(journal: "Journal", rule: Rule, boots: "dict[str, int]") -> "Iterator[None]":
+    """`boots` has the Unix time at which each began. Those that never knew it are a hole."""
+    for kind, payload in _records(journal):
+        yield None
+        if kind == CONTEXT:
+            context = json.loads(payload)
+            if context["version"] == VERSION and context["clock"]:
+                boots[context["boot"]] = context["clock"][1] - context["clock"][0]
+    boot_unix_s, end_s, end_unix_s = None, 0, 0
+    for kind, payload in _records(journal):
+        yield None
+        if kind == CONTEXT:
+            context = json.loads(payload)
+            boot_unix_s = boots.get(context.get("boot"))
+        if not boot_unix_s:
+            continue
+        if kind == CONTEXT:
+            rule.limits, end_s = context["limits"], context["uptime_s"]
+            start_s = max(end_s - 60, 0)  # of the epoch that was under way
+        else:
+            end_s += (payload[0] + (payload[1] << 8) - end_s + 0x8000) % 0x10000 - 0x8000
+            start_s = end_s - payload[2]
+        hole_s = boot_unix_s + start_s - end_unix_s
+        if hole_s > LONGEST_HOLE_S and rule.states:
+            for _ in range(min((hole_s + 30) // 60, TIMELINE_EPOCHS)):
+                rule.slide(bytes(8), 60)
+                yield None
+        end_unix_s = boot_unix_s + start_s
+        if kind != CONTEXT:
+            rule.slide(payload[3:], payload[2])
+            end_unix_s += payload[2]
+
+
+def _records(journal: "Journal") -> "Iterator[tuple[int, bytes]]":
+    """The last day's, up to those added meanwhile. Unlike the host, it gives up a damaged file."""
+    position = 0
+    while position < journal.end:
+        names = journal.files()[-_RECALLED_FILES:]
+        starts = [int(name[:10]) for name in names] + [journal.end]
+        for index, name in enumerate(names):
+            position = max(position, starts[index])
+            try:
+                with open(journal.path(name), "rb") as file:
+                    file.seek(position - starts[index])
+                    while position < starts[index + 1]:
+                        head = file.read(2)
+                        kind, size = divmod(int.from_bytes(head, "little"), 1 << 13)
+                        rest = file.read(min(size, 2048) + 2)
+                        if frame(kind, rest[:-2]) != head + rest:
+                            break
+                        position += size + 4
+                        yield kind, rest[:-2]
+            except OSError:
+                pass
+        position = starts[-1]

@@ -41,9 +41,9 @@ class Journal:
         names = self.files()
         if names:
             self._start, self._id = int(names[-1][:10]), names[-1][11:]
-            self.end = self._start + os.stat(self._path(names[-1]))[6]
+            self.end = self._start + os.stat(self.path(names[-1]))[6]
             try:
-                with open(self._path("synced")) as file:
+                with open(self.path("synced")) as file:
                     self.synced = min(int(file.read()), self.end)
             except (OSError, ValueError):
                 pass  # never synced
@@ -67,7 +67,7 @@ class Journal:
         if not self.fits(data):
             self._start = self.end
         try:
-            with open(self._path("%010d.%s" % (self._start, self._id)), "ab") as file:
+            with open(self.path("%010d.%s" % (self._start, self._id)), "ab") as file:
                 file.write(data)
         except OSError:
             return False
@@ -84,7 +84,7 @@ class Journal:
             first, end = int(names[0][:10]), int(names[1][:10])
             if end <= self.synced if only_synced else len(names) > _FILES:
                 try:
-                    os.remove(self._path(names[0]))
+                    os.remove(self.path(names[0]))
                     return max(end - max(first, self.synced), 0)
                 except OSError:
                     pass
@@ -94,7 +94,7 @@ class Journal:
         offset = request["offset"]
         while True:
             # Opened for each reply, since the file may grow or go between two of them.
-            with open(self._path(request["file"]), "rb") as file:
+            with open(self.path(request["file"]), "rb") as file:
                 file.seek(offset)
                 data = file.read(_REPLY_BYTES)
             if not data:
@@ -107,11 +107,11 @@ class Journal:
         if end > self.synced:
             self.synced = end
             try:
-                with open(self._path("synced"), "w") as file:
+                with open(self.path("synced"), "w") as file:
                     file.write(str(end))
             except OSError:
                 pass  # flash is full, and the mark in memory lets `evict` make room
-        return {}
+        return {"synced": self.synced}
 
-    def _path(self, name: str) -> str:
+    def path(self, name: str) -> str:
         return self._folder + "/" + name.rpartition("/")[2]

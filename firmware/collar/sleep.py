@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collar.motion import Motion
 
 EPOCH_S = const(60)
+LONGEST_HOLE_S = const(90)  # a reset costs less, and ends neither a bout nor a quiet stretch
 JERK_UNIT = const(1024)  # jerk is counted in 1/1024 g/s
 
 STATES = ("rest", "active", "sleep_like", "restless", "no_data", "not_worn")
@@ -20,7 +21,8 @@ _IN_BOUT = const(2)
 _NO_DATA = const(4)
 _NOT_WORN = const(5)
 _STATE_BITS = const(7)
-SHORTEST_S = const(44)  # the diary keeps an epoch's length, less this, in the bits above
+SHORTEST_S = const(44)  # a timeline keeps an epoch's length, less this, in the bits above
+TIMELINE_EPOCHS = const(1680)  # a day of 25 hours on a fast sensor, and the evening before
 
 _SAMPLES_PER_S = const(20)
 _FEWEST_SAMPLES = const(100)
@@ -81,10 +83,7 @@ def unpack(packed: "bytes | bytearray") -> "tuple[int, int, int, int, int | None
 
 
 class Rule:
-    """Labels each epoch as it comes, and relabels earlier ones in `states`.
-
-    The caller may drop the oldest states, and may use the top five bits of each.
-    """
+    """Labels each epoch as it comes, and relabels earlier ones in `states`."""
 
     def __init__(self, limits: "Sequence[int]") -> None:
         self.limits = limits  # rest jerk, worn jerk, epochs for a bout, epochs for not_worn
@@ -116,6 +115,14 @@ class Rule:
             return False
         self._run = self._rests = 0
         self.in_bout = False
+        return closed
+
+    def slide(self, packed: bytes, length_s: int) -> bool:
+        """Like `add`, but `states` is a timeline of the last day: each state with its length."""
+        if len(self.states) == TIMELINE_EPOCHS:
+            self.states[:1] = b""
+        closed = self.add(*unpack(packed)[:3])
+        self.states[-1] |= min(max(length_s - SHORTEST_S, 0), 31) << 3
         return closed
 
     def _take_off(self, bout_epochs: int) -> bool:

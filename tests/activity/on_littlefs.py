@@ -174,7 +174,7 @@ def wear():
 def allocation():
     board = Board(Flash(bytearray(b"\xff" * (40 * BLOCK))))
     board.ask("time", unix_s=1783416240, ms=0, zone_min=0)
-    for _ in range(2):  # the clock's record, then the check for an old file
+    for _ in range(9):  # the clock's record, the check for an old file, and the recall
         board.diary.poll()
     gc.collect()
     micropython.heap_lock()

@@ -118,3 +118,25 @@ def test_hosts_that_keep_connecting_do_not_wear_the_flash(collar):
         collar.tell_time("2026-07-07T00:00:00+00:00", late_s=minute * 60)
         collar.spend(1, ASLEEP)
     assert collar.ask("journal")["end"] < 600
+
+
+@pytest.mark.parametrize(
+    ("back_at", "bouts"),
+    [("12:30:40", [("11:00", 150)]), ("15:30:00", [("11:00", 90), ("15:30", 60)])],
+)
+def test_the_day_so_far_survives_a_restart(collar, back_at, bouts):
+    collar.spend(40 * 60, AWAKE)
+    collar.tell_time("2026-07-07T11:00:00+00:00")
+    collar.spend(90.5, ASLEEP)
+    collar.boot()
+    collar.spend(5.9, ASLEEP)
+    collar.tell_time(f"2026-07-07T{back_at}+00:00", late_s=354)
+    collar.spend(54.1, ASLEEP)
+    event = collar.sent("sleep_hourly")[-1]
+    summary = event["day_summary"]
+    assert states(event) == ["sleep_like"] * 60
+    assert summary["sleep_like_hours"] == 2.5
+    assert summary["active_hours"] == pytest.approx(11, abs=0.02)
+    assert [
+        (bout["start"][11:16], bout["duration_min"]) for bout in summary["sleep_bouts"]
+    ] == bouts

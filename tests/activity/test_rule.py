@@ -47,7 +47,7 @@ def test_the_incremental_rule_equals_a_whole_day_oracle_after_every_epoch(day, b
         expected = oracle(day[:count], bout, not_worn)
         assert letters(rule) == expected
         assert rule.in_bout == bool(re.search("Sa?$", expected))
-        rule.states[-1] |= 0xF8  # the diary's bits must not disturb the rule
+        rule.states[-1] |= 0xF8  # a timeline's lengths must not disturb the rule
 
 
 @pytest.mark.parametrize(

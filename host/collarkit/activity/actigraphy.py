@@ -68,7 +68,7 @@ def _seconds(recording: Recording) -> Iterator[tuple[float, float, Motion | None
                 for lost in range(math.floor(start_s - end_s + 0.5)):
                     yield end_s + lost, min(end_s + lost + 1, start_s), None
             end_s = float(recording.times[first + RATE_HZ - 1]) + 1 / RATE_HZ
-            motion.step(fifo_bytes(recording.frames[first : first + RATE_HZ]))
+            motion.step(bytearray(fifo_bytes(recording.frames[first : first + RATE_HZ])))
             yield start_s, end_s, motion
 
 

@@ -107,7 +107,7 @@ def read_activity(
         if not chosen:
             names = ", ".join(history.dog for history in histories)
             raise CollarError(f"{path} has no dog called {dog!r}; it has {names}")
-        activities = []
+        activities: list[Activity] = []
         for history in chosen:
             progress("adding up days", len(activities), len(chosen))
             activities.append(_activity(database, history, zone))
@@ -174,7 +174,7 @@ def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) 
 
 
 def _undated_days(database: sqlite3.Connection, epochs: Epochs) -> list[Day]:
-    days = []
+    days: list[Day] = []
     for count, boot in enumerate(stretches(epochs["boot"]), 1):
         own = epochs[boot]
         lengths_s = own["length_s"].astype(float)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import Rule
+from collar.sleep import LONGEST_HOLE_S, Rule
 from collarkit.activity.placement import Boot, place
 from collarkit.activity.states import label_epochs, stretches
 from collarkit.progress import Progress
@@ -23,8 +23,6 @@ EPOCH = np.dtype(
     # Unix times are NaN when undated. `apart` marks a hole before the epoch.
     + [("start", "f8"), ("end", "f8"), ("state", "u1"), ("apart", "?")]
 )
-LONGEST_HOLE_S = 90
-"""A reset costs up to a minute and a boot, and ends neither a bout nor a quiet stretch."""
 _MOST_OVERLAP_S = 120
 
 

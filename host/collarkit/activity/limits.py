@@ -1,16 +1,18 @@
 """The sleep rule's four settings, checked as a collar checks them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from collar import diary, settings
 from collarkit.errors import CollarError
 
+_DEFAULTS: dict[str, Any] = settings.DEFAULTS
+
 
 class Limits(NamedTuple):
-    rest_jerk: float = settings.DEFAULTS["rest_jerk"]
-    worn_jerk: float = settings.DEFAULTS["worn_jerk"]
-    bout_minutes: int = settings.DEFAULTS["bout_minutes"]
-    not_worn_minutes: int = settings.DEFAULTS["not_worn_minutes"]
+    rest_jerk: float = _DEFAULTS["rest_jerk"]
+    worn_jerk: float = _DEFAULTS["worn_jerk"]
+    bout_minutes: int = _DEFAULTS["bout_minutes"]
+    not_worn_minutes: int = _DEFAULTS["not_worn_minutes"]
 
     def for_rule(self) -> tuple[int, ...]:
         try:

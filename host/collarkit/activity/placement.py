@@ -43,7 +43,7 @@ def place(boots: Sequence[Boot]) -> None:
         if start < latest_end and end > next_start:
             _end_by(boots[index], next_start)
         next_start, end = boots[index].span()
-        latest_end = max(latest_end, end)
+        latest_end = max(latest_end, end, boots[index].readings[-1, 1])
     for before, after in pairwise(dated):
         _fit_between(boots[before + 1 : after], boots[before].span()[1], boots[after].span()[0])
 

@@ -108,7 +108,7 @@ def _clips(seed: int) -> dict[str, list[SimpleNamespace]]:
 def _seconds(frames: Any) -> Iterator[SimpleNamespace]:
     motion = Motion()
     for second in frames.reshape(-1, RATE_HZ, 6):
-        motion.step(fifo_bytes(second))
+        motion.step(bytearray(fifo_bytes(second)))
         yield SimpleNamespace(**vars(motion))
 
 

@@ -23,7 +23,7 @@ def states_of(features: NDArray[np.int64], limits: Sequence[int]) -> NDArray[np.
 
 
 def in_bout(states: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    return (states == SLEEP_LIKE) | (states == RESTLESS)
+    return np.isin(states, (SLEEP_LIKE, RESTLESS))
 
 
 def is_worn(states: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -74,7 +74,9 @@ def sweep(
     for rest_jerk in sorted({*REST_JERKS, limits.rest_jerk}):
         for bout_minutes in sorted({*BOUT_MINUTES, limits.bout_minutes}):
             varied = {"rest_jerk": rest_jerk, "bout_minutes": bout_minutes}
-            states = actigraphy.states(Limits(**limits._asdict() | varied))
+            states = actigraphy.states(
+                limits._replace(rest_jerk=rest_jerk, bout_minutes=bout_minutes)
+            )
             summary = summarise(actigraphy, states)
             del summary["minutes"]
             summary["bouts"] = len(summary.pop("sleep_bouts"))

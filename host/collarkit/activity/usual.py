@@ -29,7 +29,7 @@ def remarks(days: Sequence[Measures]) -> list[list[str]]:
     full = np.flatnonzero(values[:, 0] >= FULL_DAY_H)
     found: list[list[str]] = [[] for _ in days]
     if len(full) > FEWEST_USUAL_DAYS:
-        for position, index in enumerate(full):
+        for position, index in enumerate(full.tolist()):
             others = values[
                 np.delete(full, position)[max(position - USUAL_DAYS, 0) :][:USUAL_DAYS]
             ]

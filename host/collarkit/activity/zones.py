@@ -39,7 +39,7 @@ def local_offsets(readings: NDArray[np.float64], zone: tzinfo | None = None) -> 
 
     def as_given(times: NDArray[np.float64]) -> NDArray[np.int64]:
         latest = np.searchsorted(readings[:, 0], times, "right") - 1
-        return readings[np.maximum(latest, 0), 1].astype(np.int64)
+        return np.array(readings[np.maximum(latest, 0), 1], np.int64)
 
     fits = zone or (in_zone(readings[:, 0]) == readings[:, 1]).all()
     return in_zone if fits else as_given

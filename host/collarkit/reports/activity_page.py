@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import JERK_UNIT, STATES
+from collar.sleep import JERK_UNIT, LONGEST_HOLE_S, STATES
 from collarkit.activity import usual
 from collarkit.activity.days import DAY_S, Activity, Day
-from collarkit.activity.history import LONGEST_HOLE_S, Epochs
+from collarkit.activity.history import Epochs
 from collarkit.activity.states import NO_DATA, RESTLESS, SLEEP_LIKE, stretches
 from collarkit.reports.page import write_page
 
