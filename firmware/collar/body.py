@@ -36,11 +36,11 @@ _GAIT_SECONDS = const(27)
 _STEADY_SECONDS = const(28)
 
 # Places in `values`, as `names` lists them.
-_POSTURE = const(30)
-_FROM_STANDING = const(39)
-_MEASURED = const(48)
-_LOAD = const(49)
-_PAIRS_AT = const(51)
+_POSTURE = const(24)
+_FROM_STANDING = const(33)
+_MEASURED = const(42)
+_LOAD = const(43)
+_PAIRS_AT = const(45)
 
 _GAIT_LEVEL = const(294)  # 0.08 g up and down
 _GAIT_RHYTHM = const(200)  # 0.63 between the highest and the lowest autocorrelation
@@ -223,7 +223,7 @@ def follow_gait(frame: ptr32, values: ptr32) -> int:
 
 def names() -> "list[str]":
     channels = ("up", "forward", "side", "yaw", "roll", "pitch")
-    shapes = ("level", "steady_level", "roughness", "fullness", "skew")
+    shapes = ("level", "roughness", "fullness", "skew")
     along = ("tilt", "heading", "across", "tilt_from_standing", "turn_from_standing")
     pairs = [[letter - 97 for letter in PAIRS[i : i + 3]] for i in range(0, len(PAIRS), 3)]
     return (
@@ -254,8 +254,6 @@ class Features:
         """Only the posture that was learnt outlasts a gap."""
         self._whole = False
         self._frame[_STEADY_SECONDS] = 0
-        for steady_level in range(1, _POSTURE, 5):
-            self.values[steady_level] = 4095  # too far from any level to be averaged with it
 
     def step(self, second: ptr8) -> None:
         window, z, frame = self._window, self._z, self._frame

@@ -15,9 +15,8 @@ _LENGTH = const(40)
 STRIDE = const(44)  # a channel ends in zeros, so that `correlate` can go four samples at a time
 _MEANS = const(9)  # as in collar.body's frame
 _FLOOR = const(256)  # 3 mg or 0.4 deg/s. Shapes fade below it, where noise would decide them
-_SHAPES = const(5)
-_NEW_LEVEL = const(80)  # a change of 2.4 times is a new behaviour, and no reason to average
-_PAIRS_AT = const(51)
+_SHAPES = const(4)
+_PAIRS_AT = const(45)  # as in collar.body's values
 
 # Each triple is two channels and a lag in samples, counted from "a": every channel with itself at
 # five lags, then six pairs at lag 0 and at lag 2 each way.
@@ -87,14 +86,11 @@ def describe(z: ptr32, window: ptr32, frame: ptr32, values: ptr32, channel: int,
         while deviation >= 128:
             deviation >>= 1
             shift += 1
-        level = (shift << 6) + deviation - 192
         at = channel * _SHAPES
-        value = values[at + 1] - level
-        values[at] = level
-        values[at + 1] = level + (value * 3 >> 2 if value * value < _NEW_LEVEL * _NEW_LEVEL else 0)
-        values[at + 2] = change >> 10
-        values[at + 3] = size >> 2
-        values[at + 4] = _MIDDLE + (skew >> 18)
+        values[at] = (shift << 6) + deviation - 192
+        values[at + 1] = change >> 10
+        values[at + 2] = size >> 2
+        values[at + 3] = _MIDDLE + (skew >> 18)
         channel += 1
     return 0
 

@@ -18,7 +18,7 @@ from collarkit.training.recipe import Examples
 _TABLE_BYTES = 15_000  # of the 16 KB for a compiled model; the rest is for names and labels
 _TREES = 24
 _MOST_LEAVES = 64
-_WINDOWS_PER_TREE = 8000
+_WINDOWS_PER_TREE = 4000
 _MOST_DEPTH = 14  # with _MOST_PROJECTIONS, this bounds the collar's work
 _MOST_PROJECTIONS = 12
 _TREE_LEAVES = 32
@@ -42,7 +42,7 @@ class ProjectedForest:
 def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifier:
     """One tree that is small enough to read."""
     columns = _usable_columns(examples, options.conditions.neck_axis)
-    rows = _sample(examples.codes, 4 * _WINDOWS_PER_TREE)
+    rows = _sample(examples.codes, 8 * _WINDOWS_PER_TREE)
     names, codes = [examples.names[column] for column in columns], examples.codes[rows]
     values = np.zeros((len(rows), len(examples.names)), np.float32)
     values[:, columns] = _partly_without_standing(examples.values[rows][:, columns], codes, names)
@@ -153,11 +153,7 @@ def _limits(
     values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
 ) -> list[list[list[int]]]:
     """For each label, how strong and how rough its movement was in training, with a margin."""
-    watched = [
-        column
-        for column, name in enumerate(names)
-        if name.endswith(_WATCHED) and "steady" not in name
-    ]
+    watched = [column for column, name in enumerate(names) if name.endswith(_WATCHED)]
     limits = []
     for code in range(codes.max() + 1):
         low, high = np.quantile(values[codes == code][:, watched], [0.001, 0.999], axis=0)

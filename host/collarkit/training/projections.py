@@ -10,8 +10,8 @@ from collarkit.export.forest import MAX_BIAS, MAX_INPUT
 from collarkit.export.kind import Parameters
 
 Pair = tuple[int, int]
-_SHRINKAGE = 0.1
-_RIDGE = 25  # in squared steps of a feature, so that none is weighed for its rounding
+_SHRINKAGE = 0.04
+_RIDGE = 10  # in squared steps of a feature, so that none is weighed for its rounding
 _STEPS_PER_NAT = 64
 
 
