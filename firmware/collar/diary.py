@@ -53,8 +53,10 @@ class Diary:
         self._uptime = uptime
         self._console = console
         self._settings = settings
-        self._boot = binascii.hexlify(os.urandom(6)).decode()
-        self._journal = journal.Journal(folder, self._boot)
+        token = binascii.hexlify(os.urandom(5)).decode()
+        self._journal = journal.Journal(folder, token)
+        # With its radio off an ESP32 is not truly random, but the journal's end never repeats.
+        self._boot = "%s%x" % (token, self._journal.end)
         self._epoch = sleep.Epoch()
         self._rule = sleep.Rule(limits(settings))
         self._window = bytearray()

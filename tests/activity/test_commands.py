@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -123,7 +124,7 @@ def read_csv(path):
 
 
 def test_the_simulated_days_report_adds_up(cli, database, tmp_path):
-    dog = simulate_days(database)
+    dog = simulate_days(database, last=date(2026, 7, 7))
     page = tmp_path / "page.html"
     assert cli("report", "--db", database, "-o", page, "--csv", tmp_path, "--epochs").status == 0
     day = read_csv(tmp_path / "days.csv")[-1]

@@ -158,3 +158,11 @@ def test_newer_and_foreign_formats_are_refused_untouched(collar, database, tmp_p
     collar.boot()
     with pytest.raises(CollarError, match=r"journal has format 2.*upgrade"):
         sync(collar, tmp_path / "new.db")
+
+
+def test_boots_stay_apart_on_a_board_whose_random_numbers_repeat(collar, database, monkeypatch):
+    monkeypatch.setattr("os.urandom", bytes)
+    for _ in range(2):
+        collar.boot()
+        collar.spend(3, AWAKE)
+    assert sync(collar, database).new_epochs == 6
