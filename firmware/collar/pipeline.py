@@ -57,6 +57,15 @@ def _module(name: str) -> "Any":
         raise ValueError("the model needs `%s`, which this firmware lacks" % name)
 
 
+def standing_for(assumed: "Any", measured: "Any") -> "Any":
+    """Features that subtract the standing posture must get what they got in training.
+
+    Such a model assumes zeros if it was trained uncalibrated, and then ignores a calibration.
+    Otherwise it assumes its training dogs' mean posture, until the collar is calibrated.
+    """
+    return assumed if assumed and (measured is None or not any(assumed)) else measured
+
+
 class Labeller:
     """Turns one window's `scores` after another into `label` and `confidence` (0 to 100)."""
 
@@ -98,6 +107,7 @@ class Pipeline(Labeller):
             )
         super().__init__(model)
         self.motion = Motion()
+        standing = standing_for(getattr(model, "ASSUMED_STANDING", None), standing)
         self.features = feature_set.Features(self.motion, standing, rest_jerk)
         self._started = False
 

@@ -20,6 +20,7 @@ _COMMAND_MODULES: list[str] = [
     "record",
     "health",
     "models",
+    "compare",
     "activity",
 ]
 _INTERRUPTED = 130

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from collarkit.errors import CollarError
-from collarkit.export.kind import whole
+from collarkit.export.kind import whole, wholes
 from collarkit.export.model import (
     FEATURE_SETS,
     KINDS,
@@ -32,8 +32,9 @@ def load_model(name_or_folder: str | Path) -> Model:
     folder = _find(name_or_folder)
     try:
         model = _parse(json.loads(_read(folder / "model.json")), folder)
+        _ = model.probabilities or model.module  # either checks the parameters
         source = model.source if model.runs_on_collar else None
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise CollarError(
             f"{folder / 'model.json'} is damaged ({cause}); train the model again"
@@ -116,6 +117,7 @@ def _parse(stored: Any, folder: Path) -> Model:
     labels = tuple(map(_text, _typed(stored, "labels", list)))
     if len(set(labels)) != whole(len(labels), 2, MAX_LABELS):
         raise ValueError("a label is repeated")
+    standing = stored.get("assumed_standing")
     return Model(
         name=_text(stored["name"]),
         labels=labels,
@@ -126,6 +128,7 @@ def _parse(stored: Any, folder: Path) -> Model:
         parameters=_typed(stored, "parameters", dict),
         smoothing=whole(stored["smoothing"], 0, 224),
         min_confidence=whole(stored["min_confidence"], 0, 100),
+        assumed_standing=None if standing is None else tuple(wholes(standing, 3, -32768, 32767)),
         provenance=_typed(stored, "provenance", dict),
         scores=_typed(stored, "scores", dict),
         check_vectors=[

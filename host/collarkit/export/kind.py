@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Parameters = dict[str, Any]
 """A classifier's numbers, as model.json holds them."""
+Probabilities = Callable[[NDArray[Any]], NDArray[np.float64]]
+"""Gives a row for each row of features, and a column for each label."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class HostKind:
     """A classifier for comparison only."""
 
     extract: Callable[[Any], Parameters]
-    probabilities: Callable[[Parameters, NDArray[Any]], NDArray[np.float64]]
-    """A row for each row of features, and a column for each label."""
+    load: Callable[[Parameters, int, int], Probabilities]
+    """Given the numbers of features and labels. Raises ValueError for damaged parameters."""
 
 
 def whole(value: object, low: int, high: int) -> int:

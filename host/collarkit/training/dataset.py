@@ -25,6 +25,8 @@ class Dataset:
     has_gyro: bool
     notes: list[str]
     """What was left out or changed, for people."""
+    assumed_standing: tuple[int, ...] | None = None
+    """As the model will have it."""
 
     @property
     def labels(self) -> tuple[str, ...]:

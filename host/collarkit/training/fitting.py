@@ -62,7 +62,7 @@ def training_windows(
     parts = []
     for index, wearing, done in recipe.copies(data.recordings, options):
         recording = wearing.recording
-        windows = extract_windows(wearing, recipe.features)
+        windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
         codes = true_labels(recording, windows, data.labels, recipe.labelling)
         kept = (codes != UNLABELLED) & windows.live
         dogs = np.full(kept.sum(), recording.dog, object)
@@ -80,7 +80,7 @@ def scoring_windows(
     parts, truths = [], []
     for index, wearing in enumerate(worn(data.recordings, options.conditions, recipe.posture)):
         recording = wearing.recording
-        windows = extract_windows(wearing, recipe.features)
+        windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
         times, count = windows.times(recording), len(windows.ends)
         parts.append((windows.values, windows.live, windows.ends + (index << 40)))
         truths.append(
@@ -123,6 +123,7 @@ def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) ->
         parameters=KINDS[classifier.kind].extract(estimator),
         # A little above a tie between the two best labels, where there are few.
         min_confidence=round(25 + 60 / len(present)) if recipe.says_unknown else 0,
+        assumed_standing=data.assumed_standing,
     )
     return model, estimator
 

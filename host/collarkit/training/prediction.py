@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from collar.frames import RATE_HZ
 from collar.pipeline import UNKNOWN, Labeller
 from collarkit.errors import CollarError
-from collarkit.export.kind import HostKind
-from collarkit.export.model import KINDS, Model
+from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training.options import Calibration
@@ -61,6 +60,7 @@ def run_model(
             f"the model {model.name} needs a gyro and {wearing.recording.source} has none; "
             "train a model with --no-gyro"
         )
+    wearing = wearing.assuming(model.assumed_standing)
     windows = extract_windows(wearing, model.features, rest_jerk, progress)
     scores = raw_scores(model, windows.values, progress) * windows.live[:, None]
     labels, confidences = decisions(model, scores, windows.ends)
@@ -71,12 +71,11 @@ def raw_scores(
     model: Model, values: NDArray[Any], progress: Progress = silent
 ) -> NDArray[np.int32]:
     """The exported model's score for each row of features and each label, before smoothing."""
-    kind = KINDS[model.kind]
     scores = np.empty((len(values), len(model.labels)), np.int32)
-    if isinstance(kind, HostKind):
+    if model.probabilities:
         for start in range(0, len(values), _ROWS_BETWEEN_REPORTS):
             rows = slice(start, start + _ROWS_BETWEEN_REPORTS)
-            scores[rows] = kind.probabilities(model.parameters, values[rows]) * _HOST_SCORE_TOTAL
+            scores[rows] = model.probabilities(values[rows]) * _HOST_SCORE_TOTAL
             progress("Labelling", start, len(values))
     else:
         labeller, table = Labeller(model.module), model.module.TABLE

@@ -51,6 +51,17 @@ class Recipe:
     """Validation chooses among these."""
     says_unknown: bool = False
     """Whether low confidence gives `unknown`."""
+    subtracts_standing: bool = False
+    """Whether calibrated and uncalibrated features differ so much that no model fits both."""
+
+    def assumed_standing(
+        self, recordings: Sequence[Recording], options: TrainOptions
+    ) -> tuple[int, ...] | None:
+        if not self.subtracts_standing:
+            return None
+        wearings = calibrated(recordings, options.conditions.calibrate, self.posture)
+        postures = [wearing.standing for wearing in wearings if wearing.standing is not None]
+        return tuple(map(round, np.mean(postures, axis=0).tolist())) if postures else (0, 0, 0)
 
     def copies(
         self, recordings: Sequence[Recording], options: TrainOptions

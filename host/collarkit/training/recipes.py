@@ -5,6 +5,7 @@ from collarkit.export.model import Model
 from collarkit.training.augmentation import varied_copies
 from collarkit.training.forest import fit_forest, fit_tree
 from collarkit.training.options import TrainOptions
+from collarkit.training.published.recipes import PUBLISHED
 from collarkit.training.recipe import Classifier, Recipe
 
 # At 160 a clear change of behaviour still shows in the second window.
@@ -22,6 +23,7 @@ _TREE = {"tree": Classifier("tree", fit_tree)}
 RECIPES: dict[str, Recipe] = {
     "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_TREE}),
     "tree": _on_body_features(_TREE),
+    **PUBLISHED,
 }
 
 

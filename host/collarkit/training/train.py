@@ -57,6 +57,8 @@ def train(
     """The same data, options and seed give the same model."""
     recipe, classifier = choose(options)
     data, own = _datasets(recordings, adapt_to, options)
+    data = replace(data, assumed_standing=recipe.assumed_standing(data.recordings, options))
+    own = own and replace(own, assumed_standing=data.assumed_standing)
     # One thread for each sum keeps its order, and so its rounding, the same on every run.
     with threadpool_limits(1):
         folds = make_folds(data.recordings, options.folds, options.conditions.seed)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
+from collar.pipeline import standing_for
 from collarkit.errors import CollarError
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.training.options import Calibration, Conditions
@@ -29,6 +30,11 @@ class Wearing(NamedTuple):
     recording: Recording
     standing: Floats | None = None
     """The mean (ax, ay, az) of standing, in counts, if the collar is calibrated."""
+
+    def assuming(self, standing: tuple[int, ...] | None) -> "Wearing":
+        """As a model with this `assumed_standing` takes it."""
+        used = standing_for(standing, self.standing)
+        return Wearing(self.recording, None if used is None else np.asarray(used, float))
 
 
 def first_five_seconds(standing: NDArray[np.int16]) -> Floats:

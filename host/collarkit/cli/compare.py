@@ -1,0 +1,61 @@
+"""collar compare."""
+
+import argparse
+
+from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.models import add_training_options, read_labelled, training_options
+from collarkit.cli.output import progress_display, say, show, show_json, show_table
+
+_USUAL = ("default", "kumpulainen:tree", "kumpulainen:svm")
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "compare", _compare, "Compare recipes on the same folds.")
+    add_training_options(parser)
+    parser.add_argument(
+        "--recipes",
+        "--recipe",
+        type=lambda text: text.replace(",", " ").split(),
+        action="extend",
+        metavar="RECIPE[:CLASSIFIER],...",
+        help=f"may be repeated (default: {', '.join(_USUAL)})",
+    )
+
+
+def _compare(args: argparse.Namespace) -> None:
+    from collarkit.training.comparison import compare, named_options, paired_tests
+
+    named = named_options(args.recipes or _USUAL, training_options(args, "default", None))
+    with progress_display() as progress:
+        trainings = compare(read_labelled(args, args.data, progress), named, progress)
+    scores = {name: training.scores for name, training in trainings.items()}
+    tests, split = paired_tests(scores), next(iter(scores.values())).split
+    notes = list(dict.fromkeys(note for each in trainings.values() for note in each.notes))
+    for note in notes:
+        say(note)
+    if args.json:
+        recipes = {name: each.summary() for name, each in scores.items()}
+        paired = [test._asdict() for test in tests]
+        show_json({"split": split, "recipes": recipes, "paired_tests": paired, "notes": notes})
+        return
+
+    rows = [
+        [
+            name,
+            f"{each.accuracy:.1%}",
+            f"{min(each.per_dog.values()):.1%}",
+            len(each.truth),
+            "collar" if trainings[name].model.runs_on_collar else "host only",
+        ]
+        for name, each in scores.items()
+    ]
+    show_table([["recipe", "accuracy", "lowest dog", "windows", "runs on"], *rows])
+    show(f"Split {split}")
+    if tests:
+        rows = [
+            [t.first, t.second, f"{100 * t.difference:+.1f}", "-" if t.p is None else f"{t.p:.2g}"]
+            for t in tests
+        ]
+        show()
+        show_table([["recipe", "against", "points", "p"], *rows])
+        show(f"Paired t-tests by {tests[0].paired_by}, not corrected for their number")

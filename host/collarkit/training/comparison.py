@@ -1,0 +1,86 @@
+"""Trains several recipes on the same folds, and tests whether their accuracies differ."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import stats
+from threadpoolctl import threadpool_limits
+
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import Recording
+from collarkit.training.options import TrainOptions
+from collarkit.training.recipes import choose
+from collarkit.training.scores import Scores
+from collarkit.training.train import Training, train
+
+_AT_ONCE = 2  # each fits its folds in threads of its own
+
+
+class PairedTest(NamedTuple):
+    """A two-sided paired t-test on accuracy."""
+
+    first: str
+    second: str
+    difference: float
+    """The first's accuracy less the second's: the mean over the pairs."""
+    p: float | None
+    """None with fewer than two pairs."""
+    pairs: int
+    paired_by: str
+    """"dog", or "block of time" where there is only one dog."""
+
+
+def named_options(names: Sequence[str], options: TrainOptions) -> dict[str, TrainOptions]:
+    """The options for each RECIPE or RECIPE:CLASSIFIER. An unknown name is refused."""
+    named = {}
+    for name in names:
+        recipe, _, classifier = name.partition(":")
+        named[name] = replace(options, recipe=recipe, classifier=classifier or None)
+        choose(named[name])
+    return named
+
+
+def compare(
+    recordings: Sequence[Recording], named: Mapping[str, TrainOptions], progress: Progress = silent
+) -> dict[str, Training]:
+    """Options with the same seed and number of folds get the same folds."""
+
+    def run(name: str) -> Training:
+        def report(task: str, done: float, total: float) -> None:
+            progress(f"{name}: {task.lower()}", done, total)
+
+        return train(recordings, name, named[name], progress=report)
+
+    # The limit is the whole process's: without this, the first to finish would lift it for all.
+    with threadpool_limits(1):
+        trainings = Parallel(_AT_ONCE, prefer="threads")(map(delayed(run), named))
+    return dict(zip(named, trainings, strict=True))
+
+
+def paired_tests(scores: Mapping[str, Scores]) -> list[PairedTest]:
+    """One for each two recipes. Dogs are the pairs, since one dog's windows are much alike."""
+    by_dog = any(len(each.per_dog) > 1 for each in scores.values())
+    accuracies = {
+        name: (each if by_dog else replace(each, dogs=each.folds.astype(object))).per_dog
+        for name, each in scores.items()
+    }
+    tests = []
+    for first, second in combinations(scores, 2):
+        ours, theirs = accuracies[first], accuracies[second]
+        gaps = [ours[unit] - theirs[unit] for unit in ours if unit in theirs]
+        mean = float(np.mean(gaps or [0]))
+        unit = "dog" if by_dog else "block of time"
+        tests.append(PairedTest(first, second, mean, _p_value(gaps), len(gaps), unit))
+    return tests
+
+
+def _p_value(gaps: Sequence[float]) -> float | None:
+    if len(gaps) < 2:
+        return None
+    if np.ptp(gaps) < 1e-12:  # the t statistic would divide by zero
+        return float(abs(gaps[0]) < 1e-12)
+    return float(stats.ttest_1samp(gaps, 0).pvalue)

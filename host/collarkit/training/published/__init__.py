@@ -1,0 +1,1 @@
+"""The published methods: their features, classifiers and comparisons."""

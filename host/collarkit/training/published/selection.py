@@ -1,0 +1,95 @@
+"""Ranks and selects features, from the windows that one fit is given and no others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from sklearn import clone, config_context
+
+Rows = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+NEIGHBOURS = (3, 5, 9, 13, 17, 21)
+_RELIEF_WINDOWS = 6000
+_RELIEF_PROBES = 1000
+_INNER_FOLDS = 3
+_PATIENCE = 2  # steps without a gain; on a sample, one such step is often chance
+
+
+def sample(codes: Rows, count: int) -> Rows:
+    """About `count` rows at most, evenly spread, with a few of every label among them."""
+    evenly = np.unique(np.linspace(0, len(codes) - 1, count).astype(np.int64))
+    firsts = [np.flatnonzero(codes == code)[:_INNER_FOLDS] for code in np.unique(codes)]
+    return np.union1d(evenly, np.concatenate(firsts))
+
+
+def f_scores(values: NDArray[Any], codes: Rows) -> Floats:
+    """Chen and Lin's F-score: the spread of the labels' means over the spread within labels."""
+    groups = [values[codes == code].astype(float) for code in np.unique(codes)]
+    overall = values.mean(axis=0, dtype=float)
+    between = np.sum([(group.mean(axis=0) - overall) ** 2 for group in groups], axis=0)
+    within = np.sum([group.var(axis=0) for group in groups], axis=0)
+    scores: Floats = between / (within + 1e-9)
+    return scores
+
+
+def relieff(values: NDArray[Any], codes: Rows) -> Floats:
+    """Robnik-Sikonja and Kononenko's weights: a row of them for each of NEIGHBOURS."""
+    rows = sample(codes, _RELIEF_WINDOWS)
+    values, codes = values[rows] / np.maximum(np.ptp(values[rows], axis=0), 1e-9), codes[rows]
+    probes = sample(codes, _RELIEF_PROBES)
+    priors = np.bincount(codes) / len(codes)
+    weights = np.zeros((len(NEIGHBOURS), values.shape[1]))
+    for code in np.unique(codes):
+        members = np.flatnonzero(codes == code)
+        distances = cdist(values[probes], values[members], "cityblock")
+        distances[probes[:, None] == members] = np.inf  # a window is not its own neighbour
+        count = int(np.clip(len(members) - 1, 1, NEIGHBOURS[-1]))
+        nearest = members[np.argsort(distances, axis=1, kind="stable")[:, :count]]
+        differences = np.abs(values[nearest] - values[probes, None])
+        signs = np.where(codes[probes] == code, -1, priors[code] / (1 - priors[codes[probes]]))
+        by_rank = np.tensordot(signs, differences, 1) / len(probes)
+        weights += [by_rank[:neighbours].mean(axis=0) for neighbours in NEIGHBOURS]
+    return weights
+
+
+def inner_folds(codes: Rows, dogs: Rows) -> list[tuple[Rows, Rows]]:
+    """Rows to fit on and rows to score: by dog, or failing that by blocks of each label's time."""
+    blocks = np.zeros(len(codes), np.int64)
+    for code in np.unique(codes):
+        chosen = codes == code
+        blocks[chosen] = np.arange(chosen.sum()) * _INNER_FOLDS // chosen.sum()
+    for folds in (np.unique(dogs, return_inverse=True)[1] % _INNER_FOLDS, blocks):
+        splits = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in set(folds)]
+        if all(len(set(codes[fit])) > 1 for fit, _ in splits):
+            return splits
+    return []
+
+
+def forward_selection(
+    estimator: Any,
+    values: Floats,
+    codes: Rows,
+    splits: Sequence[tuple[Rows, Rows]],
+    candidates: Sequence[int],
+) -> list[int]:
+    """Add whichever candidate helps most, until more no longer help."""
+
+    def right(columns: list[int]) -> int:
+        part = values[:, columns]
+        return sum(
+            int((clone(estimator).fit(part[fit], codes[fit]).predict(part[s]) == codes[s]).sum())
+            for fit, s in splits
+        )
+
+    chosen: list[int] = []
+    best_count, most_right = 0, -1
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        while len(chosen) < min(len(candidates), best_count + _PATIENCE):
+            tried = {c: right([*chosen, c]) for c in candidates if c not in chosen}
+            chosen.append(max(tried, key=tried.__getitem__))
+            if tried[chosen[-1]] > most_right:
+                best_count, most_right = len(chosen), tried[chosen[-1]]
+    return sorted(chosen[:best_count])
