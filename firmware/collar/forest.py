@@ -8,13 +8,17 @@
 #                + 2^23 (3 bytes)
 #   trees        each has its length (2), then its nodes. A split is an input's place, a threshold
 #                (2) and the length of its low branch (2); a leaf is 0 and a weight for each label
-#   limits       for each label and each limit: an input's place, its lowest (2) and highest (2)
+#   limits       for each label and each limit: an input's place, its lowest (2) and highest (2),
+#                and how much each step beyond them adds to the window's strangeness
 #
 # `work` holds the scores, then the columns, then the projections. A place is an index into it.
 
 import micropython
+from micropython import const
 
 from collar.pointers import ptr8, ptr32
+
+STRANGE = const(4096)
 
 
 @micropython.viper
@@ -73,23 +77,24 @@ def score(values: ptr32, table: ptr8, work: ptr32) -> int:
             i += 1
         trees -= 1
 
-    # The best label stands only if the window is within the limits that training found for it.
+    # The best label stands only if the window is near the limits that training found for it.
     best = 0
     i = 1
     while i < labels:
         if work[i] > work[best]:
             best = i
         i += 1
-    at = trees_at + best * table[4] * 5
-    end = at + table[4] * 5
-    while at < end:
+    at = trees_at + best * table[4] * 6
+    end = at + table[4] * 6
+    strangeness = 0
+    while at < end and strangeness <= STRANGE:
         total = work[table[at]]
-        if total < table[at + 1] * 256 + table[at + 2]:
-            break
-        if total > table[at + 3] * 256 + table[at + 4]:
-            break
-        at += 5
-    while at < end and labels:
+        below = table[at + 1] * 256 + table[at + 2] - total
+        above = total - table[at + 3] * 256 - table[at + 4]
+        if below > 0 or above > 0:
+            strangeness += (below if below > 0 else above) * table[at + 5]
+        at += 6
+    while strangeness > STRANGE and labels:
         labels -= 1
         work[labels] = 0
-    return 0
+    return strangeness

@@ -2,7 +2,7 @@
 
 The trees' inputs are `columns` (indices of features) followed by the projections. `banks` holds
 none, one or two lists of projections; the second applies when the column `switch` is not zero.
-`limits` holds, for each label, a [column, lowest, highest] for each watched column.
+`limits` holds, for each label, a [column, lowest, highest, weight] for each watched column.
 """
 
 from collections.abc import Iterator, Sequence
@@ -80,9 +80,10 @@ def pack(parameters: Parameters, features: int, labels: int) -> tuple[bytes, int
         table += _two_bytes(len(nodes)) + nodes
     for label in range(labels if limits else 0):
         whole(len(limits[label]), watched, watched)
-        for column, lowest, highest in limits[label]:
+        for column, lowest, highest, weight in limits[label]:
             table.append(places[whole(column, 0, len(columns) - 1)])
             table += _two_bytes(lowest) + _two_bytes(highest)
+            table.append(whole(weight, 0, 255))
     return bytes(table), scratch
 
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from collarkit.export.forest import MAX_INPUT, pack
+from collarkit.export.forest import pack
 from collarkit.export.kind import Parameters
+from collarkit.training.novelty import fit_limits
 from collarkit.training.options import TrainOptions
 from collarkit.training.projections import Discriminants, project
 from collarkit.training.recipe import Examples
@@ -27,8 +28,6 @@ _KNOWN = "angle_from_standing"  # and this one is zero only then
 _MEASURED = "standing_measured"
 _FAIR_SHARE = 0.05
 _SHARE_WITHOUT_STANDING = 0.4
-_WATCHED = ("_level", "_roughness", "load", "spin")
-_LIMIT_MARGIN = 48  # for a level, 1.7 times the movement
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
     inputs = {
         "columns": columns,
         **_fit_projections(values, codes, names),
-        "limits": _limits(values, codes, names),
+        "limits": fit_limits(values, codes, names),
     }
     spare = _TABLE_BYTES - len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
     leaves = spare // (labels + 6)  # a leaf and its split
@@ -147,20 +146,6 @@ def _fit_projections(
     pairs = fitted[0].closest_pairs(_MOST_PROJECTIONS)
     banks = [[discriminants.projection(pair) for pair in pairs] for discriminants in fitted]
     return {"banks": banks, "switch": switch}
-
-
-def _limits(
-    values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
-) -> list[list[list[int]]]:
-    """For each label, how strong and how rough its movement was in training, with a margin."""
-    watched = [column for column, name in enumerate(names) if name.endswith(_WATCHED)]
-    limits = []
-    for code in range(codes.max() + 1):
-        low, high = np.quantile(values[codes == code][:, watched], [0.001, 0.999], axis=0)
-        margin = _LIMIT_MARGIN + (high - low) / 8
-        bounds = np.clip([low - margin, high + margin], 0, MAX_INPUT).astype(int)
-        limits.append(np.column_stack([watched, *bounds]).tolist())
-    return limits
 
 
 def _importances(

@@ -8,8 +8,8 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.published.recipes import PUBLISHED
 from collarkit.training.recipe import Classifier, Recipe
 
-# At 160 a clear change of behaviour still shows in the second window.
-_SMOOTHINGS = (0, 96, 160)
+# At 176 a clear change of behaviour still shows in the second window.
+_SMOOTHINGS = (0, 128, 160, 176)
 
 
 def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
