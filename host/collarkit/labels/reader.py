@@ -76,7 +76,7 @@ def _read_subtitles(path: Path, text: str) -> list[Entry]:
     lines = [line.strip() for line in text.split("\n")]
     # One cue at a time: given the whole file, the library takes a cue whose times are mistyped
     # for more text of the cue before it.
-    starts = [n for n, line in enumerate(lines) if re.search(r"->|^\d+:\d+:\d", line)]
+    starts = [n for n, line in enumerate(lines) if re.search(r"\d *-+ ?> *\d|^\d+:\d+:\d", line)]
     cues = []
     for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
         try:

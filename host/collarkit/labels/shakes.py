@@ -13,7 +13,7 @@ _ENVELOPE_S = 0.3
 _SURROUNDINGS_S = 21
 _PAUSE_S = 0.3
 _LENGTH_S = (0.45, 10)
-_LEAST_G = 0.8
+_LEAST_G = 0.9
 _CONTRAST = 2
 
 
@@ -21,13 +21,14 @@ class Shake(NamedTuple):
     start: float
     end: float
     strength_g: float
-    """The highest root mean square of the acceleration, gravity aside."""
+    """The typical acceleration at its height, gravity aside."""
 
 
 def find_shakes(samples: Samples) -> list[Shake]:
     rate, times = samples.rate_hz, samples.times
     motion = _motion(samples)
-    envelope = np.sqrt(np.abs(uniform_filter1d(motion**2, round(_ENVELOPE_S * rate))))
+    # A median, so that a single knock against the collar does not count.
+    envelope = median_filter(motion, round(_ENVELOPE_S * rate) | 1)
     second = round(rate)
     surroundings = median_filter(envelope[::second], _SURROUNDINGS_S, mode="reflect")
     threshold = np.maximum(_LEAST_G, _CONTRAST * surroundings).repeat(second)[: len(envelope)]
@@ -58,12 +59,12 @@ def _motion(samples: Samples) -> NDArray[np.float64]:
 def _onset(motion: NDArray[np.float64], core: int, peak: float, second: int) -> int:
     """Where the burst that is under way at `core` first rose above what came before."""
     before = motion[max(0, core - 2 * second) : max(1, core - second // 2)]
-    level = min(max(1.2 * np.percentile(before, 90), 0.05 * peak), 0.8 * peak)
-    first = max(0, core - second)
+    level = min(max(1.5 * np.percentile(before, 90), 0.05 * peak), 0.8 * peak)
+    first = max(0, core - 3 * second // 4)
     above = first + np.flatnonzero(motion[first : core + second // 4 + 1] > level)
     if not len(above):
         return core
     # Within a shake, motion dips at each turn, but only for an instant.
-    lulls = np.flatnonzero(np.diff(above) > max(2, second // 8))
+    lulls = np.flatnonzero(np.diff(above) > max(2, second // 12))
     lulls = lulls[above[lulls] < core]
     return int(above[lulls[-1] + 1 if len(lulls) else 0])

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from collarkit.errors import CollarError
@@ -30,6 +31,8 @@ _HEADINGS = {
     "subject": "subject|dog",
     "observation": "observationid",
 }
+_TIME_LIKE = re.compile(r"-?\d[\d.,:eE+-]*")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _TIME_ROLES = ("start", "end", "time")
 
 
@@ -51,8 +54,9 @@ class _Table:
 
     def time(self, line: int, cells: list[str], role: str) -> float:
         cell, name = self.cell(cells, role), self.names[self.columns[role]]
+        decimal = self._decimal if _THOUSANDS.fullmatch(cell) else ","
         try:
-            seconds = parse_time(cell.replace("," if ":" in cell else self._decimal, "."))
+            seconds = parse_time(cell.replace(decimal, "."))
         except ValueError:
             problem = f"{name} is {quoted(cell)}, not a time such as 83.5 or 1:23.5"
             raise self.error(line, problem) from None
@@ -62,7 +66,7 @@ class _Table:
         if end < start:
             raise self.error(line, "the label ends before it starts")
         if any(cells[len(self.names) :]):
-            raise self.error(line, f"{len(cells)} cells where {len(self.names)} are expected")
+            raise self.error(line, f"{len(self.names)} cells are expected, not {len(cells)}")
         label, subject, observation = (
             clean_name(self.cell(cells, role)) for role in ("label", "subject", "observation")
         )
@@ -87,12 +91,14 @@ def _find_table(path: Path, text: str) -> _Table:
             roles = _columns(names).keys()
             if roles >= {"start", "end", "label"} or roles >= {"time", "edge", "label"}:
                 return _Table(path, text, delimiter, names, number)
-    # With no headings, the first line must be a label: nothing tells a title from a bad row.
-    first = next((line for line in lines if line.strip(",;\t ")), "")
     for delimiter in ("\t", ";", ","):
-        cells = split_line(first, delimiter)
-        if len(cells) > 2 and all(re.fullmatch(r"-?[\d.,:]+", cell) for cell in cells[:2]):
-            return _Table(path, text, delimiter, None, 0)
+        rows = [split_line(line.rstrip(f"{delimiter} "), delimiter) for line in lines]
+        if any(len(row) == 3 and all(map(_TIME_LIKE.fullmatch, row[:2])) for row in rows):
+            # With no headings, only a short line of words can be told from a faulty label.
+            titles = takewhile(
+                lambda row: len(row) < 3 and not _TIME_LIKE.match("".join(row)), rows
+            )
+            return _Table(path, text, delimiter, None, len(list(titles)))
     raise CollarError(
         f"{path} is not a label file; give SRT subtitles, an export from BORIS, ELAN's .eaf, "
         "Audacity's labels, or a table headed start,end,label"

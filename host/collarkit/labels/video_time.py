@@ -3,7 +3,9 @@
 import re
 
 _MAX_SECONDS = 10**8
-_TIME = re.compile(r"(-?)(?:(?:(\d{1,4}):)?(\d{1,4}):(?=[0-5]?\d(?!\d)))?(\d*\.?\d*)", re.ASCII)
+_TIME = re.compile(
+    r"(-?)(?:(?:(\d{1,4}):)?(\d{1,4}):(?=[0-5]?\d(?!\d)))?(\d*\.?\d*(?:[eE][+-]?\d+)?)", re.ASCII
+)
 
 
 def parse_time(text: str) -> float:

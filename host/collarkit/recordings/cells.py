@@ -44,12 +44,14 @@ def decimal_mark(cells: Iterable[str]) -> str:
 
 def clean_name(cell: str) -> str:
     """A label or a dog's name, in one spelling of its spaces and accents."""
-    return from_spreadsheet_cell(" ".join(unicodedata.normalize("NFC", cell).split()))
+    return from_spreadsheet_cell(
+        " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+    )
 
 
 def name_key(name: str) -> str:
     """What names that mean the same have in common."""
-    return clean_name(name).casefold()
+    return unicodedata.normalize("NFKC", clean_name(name)).casefold().rstrip(".")
 
 
 def quoted(cell: str) -> str:

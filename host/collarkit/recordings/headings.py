@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from collarkit.recordings.options import ACCEL, GYRO
 
-_ACCEL_WORD = r"(?:total|raw|accelerometer)?(?:a|acc|accl|accel|acceleration|accelerometer)"
+_ACCEL_WORD = r"(?:total|raw|accelerometer)?(?:a|gf|acc|accl|accel|acceleration|accelerometer)"
 _GYRO_WORD = (
     r"(?:raw|gyro|motion)?"
     r"(?:g|w|as|gyr|gyro|gyroscope|omega|angvel|angularvelocity|angularrate|rotationrate|rotation)"

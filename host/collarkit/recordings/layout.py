@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from collarkit.errors import CollarError
 from collarkit.recordings.cells import (
@@ -64,7 +65,10 @@ def find_layout(path: Path, lines: list[str], options: ReadOptions) -> Layout:
     actigraph = next((line for line in lines[:10] if "created by actigraph" in line.lower()), None)
     if actigraph:
         _refuse_epochs(path, lines)
-    layout = _by_heading(path, lines, options) or _by_position(path, lines, options, actigraph)
+    if all(options.columns.get(role, "").isdecimal() for role in ACCEL):
+        layout = _by_number(path, lines, options)
+    else:
+        layout = _by_heading(path, lines, options) or _by_position(path, lines, bool(actigraph))
     if actigraph:
         layout.format = "ActiGraph"
         rate = re.search(r"at (\d{1,5}) Hz", actigraph, re.IGNORECASE)
@@ -82,7 +86,7 @@ def _by_heading(path: Path, lines: list[str], options: ReadOptions) -> Layout | 
             continue
         for delimiter in DELIMITERS:
             names = split_line(line.lstrip("#/ "), delimiter)
-            if len(names) < len(ACCEL):
+            if len(names) < len(ACCEL) or (delimiter == " " and re.search("[,;\t]", line)):
                 continue
             if layout := _from_names(path, names, delimiter, number + 1, options):
                 return layout
@@ -99,9 +103,6 @@ def _from_names(
     if vehkaoja:
         candidates |= {role: [keys.index(key)] for role, key in sensor.items() if key in keys}
     chosen = {role: _find(column, names) for role, column in options.columns.items() if column}
-    # Column numbers fit any line, so only words in those columns make this one a header.
-    if not all(_is_word(names, index) for role in ACCEL for index in chosen.get(role, [])):
-        return None
     candidates = {
         role: indices for role, indices in candidates.items() if role not in options.columns
     } | chosen
@@ -125,10 +126,6 @@ def _from_names(
     elif (used.get("t"), used["ax"]) == ("times", "accelerationxms2"):
         layout.format = "phyphox"
     return layout
-
-
-def _is_word(names: list[str], index: int) -> bool:
-    return bool(names[index]) and not is_number(names[index])
 
 
 def _recognised(names: list[str]) -> dict[str, list[int]]:
@@ -181,34 +178,53 @@ def _shared_unit(path: Path, layout: Layout, roles: tuple[str, ...]) -> str | No
     return units.pop() if units else None
 
 
-def _by_position(
-    path: Path, lines: list[str], options: ReadOptions, actigraph: str | None
-) -> Layout:
-    """The layout of a file that has no header row."""
+def _by_number(path: Path, lines: list[str], options: ReadOptions) -> Layout:
+    """The layout when --columns gives numbers, whether or not there are headings."""
+    rows = _first_rows(path, lines)
+    names = rows.headings or rows.numbered
+    layout = _from_names(path, names, rows.delimiter, rows.start, options)
+    if layout is None:
+        raise CollarError(f"{path} has {len(names)} columns, fewer than --columns counts")
+    return layout
+
+
+def _by_position(path: Path, lines: list[str], actigraph: bool) -> Layout:
+    """The layout of the formats that have no header row."""
     _refuse_by_name(path, lines)
-    for number, line in enumerate(lines):
-        for delimiter in DELIMITERS:
-            cells = split_line(line, delimiter)
-            if sum(map(is_number, cells)) < len(ACCEL):
-                continue
-            names = [f"column {index + 1}" for index in range(len(cells))]
-            timed = bool(_CLOCK.search(cells[0]) or _UNIX_SECONDS.fullmatch(cells[0]))
-            axes = len(list(filter(None, cells))) - timed
-            above = [text for text in lines[:number] if len(split_line(text, delimiter)) >= axes]
-            headed = any(all(split_line(text, delimiter)[-axes:]) for text in above)
-            if all(options.columns.get(role, "").isdecimal() for role in ACCEL):
-                found = {role: _find(at, names) for role, at in options.columns.items() if at}
-                return Layout(
-                    "CSV", delimiter, number, _settle(path, found, names, options), names
-                )
-            if not headed and (axes == 3 if actigraph else timed and axes in (3, 6)):
-                roles = ROLES[not timed : 1 + axes]
-                columns = {role: i for i, role in enumerate(roles)}
-                return Layout("Axivity", delimiter, number, columns, names)
-            found_names = f" among {listed(split_line(above[-1], delimiter))}" if headed else ""
-            raise UnknownTable(
-                f"{path}: no acceleration columns{found_names}; {_NAME_THE_COLUMNS}"
-            )
+    rows = _first_rows(path, lines)
+    timed = bool(_CLOCK.search(rows.cells[0]) or _UNIX_SECONDS.fullmatch(rows.cells[0]))
+    axes = len(rows.cells) - timed
+    if rows.headings or not (axes == 3 if actigraph else timed and axes in (3, 6)):
+        among = f" among {listed(rows.headings)}" if rows.headings else ""
+        raise UnknownTable(f"{path}: no acceleration columns{among}; {_NAME_THE_COLUMNS}")
+    columns = {role: index for index, role in enumerate(ROLES[not timed : 1 + axes])}
+    return Layout("Axivity", rows.delimiter, rows.start, columns, rows.numbered)
+
+
+class _FirstRows(NamedTuple):
+    delimiter: str
+    start: int
+    cells: list[str]
+    """Those of the first sound row."""
+    headings: list[str]
+
+    @property
+    def numbered(self) -> list[str]:
+        return [f"column {index + 1}" for index in range(len(self.cells))]
+
+
+def _first_rows(path: Path, lines: list[str]) -> _FirstRows:
+    """Find where the numbers begin. A faulty row there is a row, to be reported, not a title."""
+    for delimiter in DELIMITERS:
+        rows = [split_line(line.rstrip(f"{delimiter} "), delimiter) for line in lines]
+        sound = [row for row in rows if sum(map(is_number, row)) >= len(ACCEL)]
+        if not sound or 2 * len(sound) < sum(map(any, rows[rows.index(sound[0]) :])):
+            continue
+        cells = max(sound[:5], key=len)
+        wide = [n for n, row in enumerate(rows) if len(row) >= min(map(len, sound[:5]))]
+        start = next(n for n in wide if any(map(is_number, rows[n][1:])))
+        headings = next((rows[n] for n in reversed(wide) if n < start), [])
+        return _FirstRows(delimiter, start, cells, headings)
     raise UnknownTable(f"{path} is not a recording: it has no rows of x, y and z acceleration")
 
 

@@ -31,7 +31,8 @@ class Recording:
 
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     """Turn rows of g and deg/s into counts, saturating as the sensor does."""
-    return np.clip(np.rint(samples * COUNTS_PER_UNIT), -32768, 32767).astype(np.int16)
+    counts: NDArray[np.float64] = np.clip(np.rint(samples * COUNTS_PER_UNIT), -32768, 32767)
+    return counts.astype(np.int16)
 
 
 def fifo_bytes(frames: NDArray[np.int16]) -> bytes:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -86,7 +87,7 @@ class Rows:
         """The numbered lines that are neither blank nor comments."""
         for number, line in enumerate(self._block.splitlines(), self._first_line):
             text = line.decode(errors="replace")
-            if text.strip(f'{self._layout.delimiter} \t"\0\x1a') and not text.startswith("#"):
+            if text.strip(f'{self._layout.delimiter} \t"\0\x1a') and not text.startswith("# "):
                 yield number, text
 
     def _tidied(self) -> bytes:
@@ -95,6 +96,8 @@ class Rows:
         writer = csv.writer(tidy, delimiter=layout.delimiter)
         for number, line in self._lines():
             cells = split_line(line, layout.delimiter)
+            if re.search(f'(^|[{layout.delimiter}]) *"[^"]*$', line) and line.count('"') % 2:
+                raise self._error_at(number, "a quote is not closed on this line")
             if problem := self._problem(cells):
                 raise self._error_at(number, problem)
             cells += [""] * len(layout.names)
@@ -106,7 +109,7 @@ class Rows:
     def _problem(self, cells: list[str]) -> str | None:
         names = self._layout.names
         if len(cells) <= max(self._numeric) or any(cells[len(names) :]):
-            return f"{len(cells)} cells where {len(names)} are expected; mend or delete the line"
+            return f"{len(names)} cells are expected, not {len(cells)}; mend or delete the line"
         for column in self._numeric:
             value = to_number(cells[column], self._layout.decimal)
             if value is None or abs(value) >= _LARGEST_NUMBER:

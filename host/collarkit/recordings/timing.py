@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from collar.frames import RATE_HZ
 from collarkit.errors import CollarError
 from collarkit.recordings.options import TIME_UNITS
 from collarkit.recordings.samples import segments_from
@@ -17,7 +18,11 @@ _MAX_DURATION_S = 10 * 366 * 86400
 _CLOCK_ERROR = 0.02
 _STRETCH = 500
 """Samples enough to hold several bursts."""
+_STRETCH_S = 10
+_MAX_BURST_PAUSE_S = 2
+_MAX_DELAY_S = 10
 _UNIX_SECONDS = (1e9, 4e9)
+_IGNORE_TIMES = "set its times aside with --columns t= --rate HZ"
 
 
 class Timing(NamedTuple):
@@ -37,73 +42,112 @@ def even_timing(source: str, count: int, rate_hz: float | None) -> Timing:
 def stamped_timing(source: str, stamps: NDArray[np.float64], unit: str | None) -> Timing:
     """Turn stamps that never decrease into sampling times, in place."""
     if not stamps[-1] - stamps[0] > 1e-9:
-        raise CollarError(
-            f"{source}: time does not advance, so the rate is unknown; "
-            "set its times aside with --columns t= --rate HZ"
-        )
-    period = _typical_step(stamps)
+        raise CollarError(f"{source}: time does not advance; {_IGNORE_TIMES}")
+    steps = _measure_steps(stamps)
     hint = "" if unit else "; if its times are not in seconds, give --time-unit"
-    unit = unit or _guess_unit(float(stamps[0]), period)
+    unit = unit or _guess_unit(float(stamps[0]), steps)
     times = stamps
     times -= times[0]
     times *= TIME_UNITS[unit]
-    period *= TIME_UNITS[unit]
     if times[-1] > _MAX_DURATION_S:
         raise CollarError(f"{source}: its times span over ten years; check them and --time-unit")
-    _check_rate(source, 1 / period, hint)
-    gaps = _even_out(times, period)
+    regular = _is_regular(steps, TIME_UNITS[unit])
+    period = (steps.usual if regular else steps.across_bursts) * TIME_UNITS[unit]
+    _check_rate(source, 1 / max(period, 1e-12), hint)
+    if not regular:
+        _check_steady(source, times, period)
+    if regular and steps.shortest > 0.75 * steps.usual:
+        gaps = np.flatnonzero(np.diff(times) > 1.5 * period)
+    else:
+        gaps = _even_out(source, times, period)
     np.round(times, 6, out=times)
     firsts, lasts = np.append(0, gaps + 1), np.append(gaps, len(times) - 1)
     covered = (times[lasts] - times[firsts]).sum()
     rate_hz = float(f"{(lasts - firsts).sum() / covered if covered else 1 / period:.6g}")
     _check_rate(source, rate_hz, hint)
-    segments = segments_from(lasts + 1)
-    _check_steady(source, times, segments, rate_hz)
-    return Timing(times, segments, rate_hz, unit)
+    return Timing(times, segments_from(lasts + 1), rate_hz, unit)
 
 
-def _typical_step(stamps: NDArray[np.float64]) -> float:
-    """The time from one sample to the next, gaps aside."""
+class _Steps(NamedTuple):
+    """The steps from stamp to stamp, in the stamps' own unit."""
+
+    shortest: float
+    usual: float
+    """The mean of those near the median."""
+    usual_share: float
+    pauses: int
+    """How many are far longer than that."""
+    usual_pause: float
+    across_bursts: float
+    """The mean step from pause to pause."""
+
+
+def _measure_steps(stamps: NDArray[np.float64]) -> _Steps:
     steps = np.diff(stamps)
-    median = np.median(steps[:: 1 + 2 * (len(steps) // 200_000)])
-    regular = (steps > 0.5 * median) & (steps < 1.5 * median)
-    if regular.mean() > 0.9 or (len(steps) < 20 and regular.all()):
-        return float(steps.mean(where=regular))
-    # Measure from burst to burst, so that a part of one does not count as a whole.
-    ends = np.flatnonzero(steps > 1.5 * median)
-    if len(ends) < 2:
-        return float(median or steps.mean())
-    ends = ends[np.unique(ends // min(_STRETCH, len(steps) // 5 + 1), return_index=True)[1]]
-    across = np.diff(stamps[ends]) / np.diff(ends) if len(ends) > 1 else [steps.mean()]
-    return float(np.median(across))
+    median = np.quantile(_some(steps), 0.5, method="lower")
+    near = (steps > 0.5 * median) & (steps < 1.5 * median)
+    pauses = np.flatnonzero(steps > 1.5 * median)
+    stretch = min(_STRETCH, len(steps) // 5 + 1)
+    marks = pauses[np.unique(pauses // stretch, return_index=True)[1]]
+    across = np.diff(stamps[marks]) / np.diff(marks) if len(marks) > 1 else steps.mean()
+    return _Steps(
+        shortest=steps.min(),
+        usual=steps.mean(where=near) if near.any() else 0,
+        usual_share=near.mean(),
+        pauses=len(pauses),
+        usual_pause=float(np.median(steps[pauses])) if len(pauses) else 0,
+        across_bursts=float(np.median(across)),
+    )
 
 
-def _guess_unit(first: float, period: float) -> str:
+def _is_regular(steps: _Steps, unit_s: float) -> bool:
+    """Whether the usual step is the sensor's own, rather than the pace of a burst."""
+    if steps.pauses < 5 and steps.shortest > 0.5 * steps.usual > 0:
+        return True
+    if steps.usual_share < 0.9:
+        return False
+    return (
+        steps.pauses < 5
+        or steps.across_bursts < 1.25 * steps.usual
+        or steps.usual_pause * unit_s > _MAX_BURST_PAUSE_S
+        or abs(steps.usual * unit_s * RATE_HZ - 1) < 0.06  # A collar's recording, with losses.
+    )
+
+
+def _guess_unit(first: float, steps: _Steps) -> str:
     for unit, seconds in TIME_UNITS.items():
-        if _UNIX_SECONDS[0] < first * seconds < _UNIX_SECONDS[1] and period * seconds < 3600:
+        if _UNIX_SECONDS[0] < first * seconds < _UNIX_SECONDS[1] and steps.usual * seconds < 3600:
             return unit
     for unit, seconds in TIME_UNITS.items():
-        if MIN_RATE_HZ * (1 - _CLOCK_ERROR) <= 1 / (period * seconds) <= _MAX_GUESSED_RATE_HZ:
+        period = seconds * (steps.usual if _is_regular(steps, seconds) else steps.across_bursts)
+        if 1 / _MAX_GUESSED_RATE_HZ <= period <= (1 + _CLOCK_ERROR) / MIN_RATE_HZ:
             return unit
     return "s"
 
 
-def _even_out(times: NDArray[np.float64], period: float) -> NDArray[np.intp]:
+def _some(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Enough for a percentile, drawn so as not to fall in step with any pattern."""
+    if len(values) <= 100_000:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=100_000)]
+
+
+def _even_out(source: str, times: NDArray[np.float64], period: float) -> NDArray[np.intp]:
     """Move late stamps back to when they were sampled, and return the rows that gaps follow.
 
     A stamp can be late but not early, so each sample was taken at least a period before the
     next. A pause that the samples after it make up for was a delay; any other is a gap.
     """
-    steps = np.diff(times)
-    if steps.min() > 0.75 * period:
-        return np.flatnonzero(steps > 1.5 * period)
     ramp = np.arange(len(times)) * (period * (1 - _CLOCK_ERROR))
     sampled = times - ramp
     np.minimum.accumulate(sampled[::-1], out=sampled[::-1])
     sampled += ramp
-    del ramp
-    stride = 1 + 2 * (len(times) // 200_000)
-    usual_delay = np.percentile(times[::stride] - sampled[::stride], 90)
+    delays = np.subtract(times, sampled, out=ramp)
+    if delays.max() > _MAX_DELAY_S:
+        raise _changing_rate(source, times[delays.argmax()])
+    usual_delay = np.percentile(_some(delays), 90)
+    del delays, ramp
+    steps = np.diff(times)
     np.subtract(sampled, sampled[0], out=times)
     del sampled
     # The allowance for clock error leaves a little of every long delay behind.
@@ -120,15 +164,18 @@ def _check_rate(source: str, rate_hz: float, hint: str) -> None:
         )
 
 
-def _check_steady(
-    source: str, times: NDArray[np.float64], segments: tuple[slice, ...], rate_hz: float
-) -> None:
-    for segment in segments:
-        marks = times[segment][::_STRETCH]
-        rates = _STRETCH / np.diff(marks)
-        odd = np.abs(rates / rate_hz - 1) > 0.15
-        if odd.sum() > 1:
-            raise CollarError(
-                f"{source}: its rate changes, from {rates.min():.3g} to {rates.max():.3g} Hz; "
-                "split the file where it does"
-            )
+def _check_steady(source: str, times: NDArray[np.float64], period: float) -> None:
+    length = round(_STRETCH_S / period)
+    steps = np.diff(times)
+    steps[steps > _MAX_BURST_PAUSE_S] = period
+    means = steps[: len(steps) // length * length].reshape(-1, length).mean(axis=1)
+    odd = np.abs(means / period - 1) > 0.2
+    if odd.sum() > max(1, 0.1 * len(odd)):
+        raise _changing_rate(source, times[odd.argmax() * length])
+
+
+def _changing_rate(source: str, time: float) -> CollarError:
+    return CollarError(
+        f"{source}: its rate changes (at {time:.0f} s it is unlike elsewhere); "
+        f"split the file, or {_IGNORE_TIMES}"
+    )
