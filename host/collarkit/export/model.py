@@ -10,6 +10,7 @@ from collarkit.errors import CollarError
 from collarkit.export.forest import FOREST
 from collarkit.export.host_only import NEIGHBOURS, SVM
 from collarkit.export.kind import CollarKind, HostKind, Parameters, Probabilities
+from collarkit.export.quadratic import QUADRATIC
 from collarkit.export.tree import TREE
 
 KINDS: dict[str, CollarKind | HostKind] = {
@@ -17,9 +18,17 @@ KINDS: dict[str, CollarKind | HostKind] = {
     "forest": FOREST,
     "svm": SVM,
     "knn": NEIGHBOURS,
+    "quadratic": QUADRATIC,
 }
 
-FEATURE_SETS = {"jerk": "collar.jerk", "body": "collar.body", "kumpulainen": "collar.kumpulainen"}
+FEATURE_SETS = {
+    "jerk": "collar.jerk",
+    "body": "collar.body",
+    "kumpulainen": "collar.kumpulainen",
+    "quaternion": "collar.quaternion",
+    "gerencser": "collarkit.training.published.gerencser",
+    "readings": "collarkit.training.published.readings",
+}
 """Each module has VERSION and `names()`. One in `collar` runs on the collar, as collar.pipeline
 describes. Any other is for the host only, as collarkit.training.windows describes."""
 
@@ -81,7 +90,8 @@ class Model:
     @cached_property
     def _source(self) -> str:
         kind = KINDS[self.kind]
-        assert isinstance(kind, CollarKind)
+        if not isinstance(kind, CollarKind):
+            return self.source  # which refuses
         constants = {
             "NAME": self.name,
             "LABELS": self.labels,

@@ -38,13 +38,19 @@ class ProjectedForest:
     feature_importances_: NDArray[np.float64]
 
 
-def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifier:
-    """One tree that is small enough to read."""
+def plain_examples(examples: Examples, options: TrainOptions) -> Examples:
+    """A sample for a classifier without projections. Columns that would mislead are blank."""
     columns = _usable_columns(examples, options.conditions.neck_axis)
     rows = _sample(examples.codes, 8 * _WINDOWS_PER_TREE)
     names, codes = [examples.names[column] for column in columns], examples.codes[rows]
     values = np.zeros((len(rows), len(examples.names)), np.float32)
     values[:, columns] = _partly_without_standing(examples.values[rows][:, columns], codes, names)
+    return Examples(values, codes, examples.dogs[rows], examples.names)
+
+
+def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifier:
+    """One tree that is small enough to read."""
+    values, codes, _, _ = plain_examples(examples, options)
     tree = DecisionTreeClassifier(
         max_leaf_nodes=max(_TREE_LEAVES, codes.max() + 1),
         min_impurity_decrease=1e-3,

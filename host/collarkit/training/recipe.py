@@ -53,6 +53,7 @@ class Recipe:
     """Whether low confidence gives `unknown`."""
     subtracts_standing: bool = False
     """Whether calibrated and uncalibrated features differ so much that no model fits both."""
+    needs_gyro: bool = False
 
     def assumed_standing(
         self, recordings: Sequence[Recording], options: TrainOptions

@@ -3,9 +3,11 @@
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.training.augmentation import varied_copies
-from collarkit.training.forest import fit_forest, fit_tree
+from collarkit.training.forest import fit_forest, fit_tree, plain_examples
 from collarkit.training.options import TrainOptions
-from collarkit.training.published.recipes import PUBLISHED
+from collarkit.training.published.classifiers import on_all_features
+from collarkit.training.published.estimators import Method
+from collarkit.training.published.recipes import GAUSSIAN, PUBLISHED
 from collarkit.training.recipe import Classifier, Recipe
 
 # At 176 a clear change of behaviour still shows in the second window.
@@ -18,10 +20,16 @@ def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
     )
 
 
+def _plain(method: Method) -> Classifier:
+    kind, fit = on_all_features(method)
+    return Classifier(kind, lambda given, options: fit(plain_examples(given, options), options))
+
+
 _TREE = {"tree": Classifier("tree", fit_tree)}
+_OTHERS = _TREE | {name: _plain(method) for name, method in GAUSSIAN.items()}
 
 RECIPES: dict[str, Recipe] = {
-    "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_TREE}),
+    "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_OTHERS}),
     "tree": _on_body_features(_TREE),
     **PUBLISHED,
 }

@@ -1,11 +1,25 @@
 """The papers' recipes. docs/methods.md says where each departs from its paper."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
-from collarkit.training.published import classifiers as kinds
-from collarkit.training.published.classifiers import on_all_features, on_selected_features
-from collarkit.training.recipe import Recipe
+from collarkit.training.published import estimators
+from collarkit.training.published.classifiers import (
+    on_all_features,
+    on_best_features,
+    on_selected_features,
+)
+from collarkit.training.published.estimators import Method, svm, tree
+from collarkit.training.recipe import Classifier, Recipe
+from collarkit.training.windows import Labelling
+
+GAUSSIAN = {"lda": estimators.LDA, "qda": estimators.QDA, "bayes": estimators.BAYES}
+_OTHERS = {**GAUSSIAN, "knn": estimators.NEIGHBOURS, "forest": estimators.FOREST}
+_KUMPULAINEN = {"tree": tree(splits=120), "svm": svm(10, "auto"), **_OTHERS}
+_GERENCSER = {"svm": svm(16, 0.001, to_unit_range=True)}
+_QUATERNION = {"bayes": estimators.BAYES, "tree": tree(depth=5), "svm": svm(10, 1), **_OTHERS}
 
 
 def trimmed_mean(standing: NDArray[np.int16]) -> NDArray[np.float64]:
@@ -15,19 +29,21 @@ def trimmed_mean(standing: NDArray[np.int16]) -> NDArray[np.float64]:
     return mean
 
 
-_KUMPULAINEN = {"tree": kinds.tree(splits=120), "svm": kinds.svm(10, "auto")}
+def _each(
+    methods: Mapping[str, Method], on: Callable[[Method], Classifier] = on_all_features
+) -> dict[str, Classifier]:
+    return {name: on(method) for name, method in methods.items()}
+
+
+def _kumpulainen(on: Callable[[Method], Classifier]) -> Recipe:
+    classifiers = _each(_KUMPULAINEN, on)
+    return Recipe("kumpulainen", classifiers, posture=trimmed_mean, subtracts_standing=True)
+
 
 PUBLISHED = {
-    "kumpulainen": Recipe(
-        "kumpulainen",
-        {name: on_selected_features(method) for name, method in _KUMPULAINEN.items()},
-        posture=trimmed_mean,
-        subtracts_standing=True,
-    ),
-    "kumpulainen-all": Recipe(
-        "kumpulainen",
-        {name: on_all_features(method) for name, method in _KUMPULAINEN.items()},
-        posture=trimmed_mean,
-        subtracts_standing=True,
-    ),
+    "kumpulainen": _kumpulainen(on_best_features),
+    "kumpulainen-strict": _kumpulainen(on_selected_features),
+    "gerencser": Recipe("gerencser", _each(_GERENCSER), Labelling(cover=1, margin_s=1)),
+    "quaternion": Recipe("quaternion", _each(_QUATERNION), needs_gyro=True),
+    "quaternion-raw": Recipe("readings", _each(_QUATERNION)),
 }

@@ -1,12 +1,12 @@
 """Ranks and selects features, from the windows that one fit is given and no others."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
-from sklearn import clone, config_context
+from sklearn import config_context
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -68,28 +68,34 @@ def inner_folds(codes: Rows, dogs: Rows) -> list[tuple[Rows, Rows]]:
     return []
 
 
-def forward_selection(
-    estimator: Any,
-    values: Floats,
-    codes: Rows,
-    splits: Sequence[tuple[Rows, Rows]],
-    candidates: Sequence[int],
-) -> list[int]:
+class Trials(NamedTuple):
+    """Tries an estimator on some of the features."""
+
+    estimator: Any
+    values: Floats
+    codes: Rows
+    splits: Sequence[tuple[Rows, Rows]]
+
+    def right(self, columns: list[int]) -> int:
+        """How many of the scored windows it gets right."""
+        right = 0
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for fit, score in self.splits:
+                self.estimator.fit(self.values[np.ix_(fit, columns)], self.codes[fit])
+                said = self.estimator.predict(self.values[np.ix_(score, columns)])
+                right += int((said == self.codes[score]).sum())
+        return right
+
+
+def forward_selection(trials: Trials, candidates: list[int]) -> list[int]:
     """Add whichever candidate helps most, until more no longer help."""
-
-    def right(columns: list[int]) -> int:
-        part = values[:, columns]
-        return sum(
-            int((clone(estimator).fit(part[fit], codes[fit]).predict(part[s]) == codes[s]).sum())
-            for fit, s in splits
-        )
-
+    if not trials.splits:
+        return candidates
     chosen: list[int] = []
     best_count, most_right = 0, -1
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        while len(chosen) < min(len(candidates), best_count + _PATIENCE):
-            tried = {c: right([*chosen, c]) for c in candidates if c not in chosen}
-            chosen.append(max(tried, key=tried.__getitem__))
-            if tried[chosen[-1]] > most_right:
-                best_count, most_right = len(chosen), tried[chosen[-1]]
+    while len(chosen) < min(len(candidates), best_count + _PATIENCE):
+        tried = {c: trials.right([*chosen, c]) for c in candidates if c not in chosen}
+        chosen.append(max(tried, key=tried.__getitem__))
+        if tried[chosen[-1]] > most_right:
+            best_count, most_right = len(chosen), tried[chosen[-1]]
     return sorted(chosen[:best_count])
