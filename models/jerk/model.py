@@ -2,7 +2,7 @@
 # ruff: noqa
 # fmt: off
 
-NAME = 'jerk'
+NAME = 'model'
 LABELS = ('rest', 'active')
 NEEDS_GYRO = False
 FEATURES = 'jerk'

@@ -2,7 +2,7 @@
 # ruff: noqa
 # fmt: off
 
-NAME = 'starter'
+NAME = 'model'
 LABELS = ('resting', 'running', 'walking')
 NEEDS_GYRO = True
 FEATURES = 'body'

@@ -93,13 +93,21 @@ def read_labelled(
     """Read with the command's reading options and --merge."""
     from collarkit.recordings.reader import read_recordings
     from collarkit.training.dataset import merged
+    from collarkit.training.wearing import standing_frames
 
     recordings = read_recordings(paths, reading_options(args), progress)
     new_names = {old: new for merge in args.merge for old, new in merge.items()}
     found = {name for recording in recordings for name in recording.label_names}
     if paths is args.data and (missing := sorted(set(new_names) - found)):
         raise CollarError(f"--merge names {missing[0]}; the labels are {', '.join(sorted(found))}")
-    return [merged(recording, new_names) for recording in recordings] if new_names else recordings
+    if new_names:
+        recordings = [merged(recording, new_names) for recording in recordings]
+    if args.calibrate:
+        pairs = zip(recordings, standing_frames(recordings, args.calibrate), strict=True)
+        lacking = sorted({recording.dog for recording, frames in pairs if frames is None})
+        if 0 < len(lacking) < len({recording.dog for recording in recordings}):
+            say(f"Not calibrated, for want of standing: {', '.join(lacking)}.")
+    return recordings
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:

@@ -1,9 +1,12 @@
-"""A model on disk: model.json, the model.py generated from it, and pages for people."""
+"""A model on disk: model.json, the model.py generated from it, and pages for people.
+
+A model is named after its folder. The files hold no name, so their bytes do not depend on it.
+"""
 
 import json
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from collarkit.export.model import (
     MAX_NAME_LENGTH,
     Model,
     feature_set,
+    model_name,
 )
 from collarkit.files import replacing
 from collarkit.firmware import BUNDLED
@@ -33,7 +37,7 @@ def load_model(name_or_folder: str | Path) -> Model:
     try:
         model = _parse(json.loads(_read(folder / "model.json")), folder)
         _ = model.probabilities or model.module  # either checks the parameters
-        source = model.source if model.runs_on_collar else None
+        source = _stored_source(model) if model.runs_on_collar else None
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise CollarError(
@@ -65,15 +69,20 @@ def save_model(model: Model, folder: Path, pages: Mapping[str, str] | None = Non
     check_destination(folder)
     stored = {"format": FORMAT, "format_version": FORMAT_VERSION}
     stored |= {field.name: getattr(model, field.name) for field in fields(model)}
+    del stored["name"]
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     texts = {**(pages or {}), "model.json": "{\n" + ",\n".join(lines) + "\n}\n"}
     if model.runs_on_collar:
-        texts["model.py"] = model.source
+        texts["model.py"] = _stored_source(model)
     with ExitStack() as all_written:
         for name, text in texts.items():
             all_written.enter_context(replacing(folder / name)).write_bytes(text.encode())
     for stale in set(_GENERATED) - set(texts):
         (folder / stale).unlink(missing_ok=True)
+
+
+def _stored_source(model: Model) -> str:
+    return replace(model, name=model_name("")).source
 
 
 def _find(name_or_folder: str | Path) -> Path:
@@ -119,7 +128,7 @@ def _parse(stored: Any, folder: Path) -> Model:
         raise ValueError("a label is repeated")
     standing = stored.get("assumed_standing")
     return Model(
-        name=_text(stored["name"]),
+        name=model_name(folder.resolve().name),
         labels=labels,
         needs_gyro=_typed(stored, "needs_gyro", bool),
         features=stored["features"],

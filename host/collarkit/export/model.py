@@ -44,6 +44,11 @@ def features_run_on_collar(name: str) -> bool:
     return FEATURE_SETS[name].startswith("collar.")
 
 
+def model_name(text: str) -> str:
+    """Any folder's name, made fit for the collar."""
+    return text.encode(errors="replace").decode()[:MAX_NAME_LENGTH] or "model"
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str

@@ -71,4 +71,4 @@ def _describe(model: Model, recordings: Sequence[Recording]) -> str:
         return (
             f"not held out: the model was trained on {seen} of these {len(recordings)} recordings"
         )
-    return "all the data given"
+    return "as given: none of these recordings is one that the model was trained on"

@@ -107,8 +107,8 @@ def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) ->
     present, codes = np.unique(windows.codes, return_inverse=True)
     if len(present) < 2:
         raise CollarError(
-            "too little data to validate on: with some held out, fewer than two labels have whole "
-            "windows from a live sensor; record longer stretches of each label, on each dog"
+            "cannot validate: with a dog or a block of time held out, under two labels remain; "
+            "record 20 s or more of each label on each dog (each subfolder is one dog)"
         )
     numbers = {dog: number for number, dog in enumerate(dict.fromkeys(windows.dogs))}
     dogs = np.array([numbers[dog] for dog in windows.dogs])

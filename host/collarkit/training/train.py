@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from collar import VERSION
 from collar.pipeline import check_vectors
 from collarkit.errors import CollarError
-from collarkit.export.model import MAX_NAME_LENGTH, Model, feature_set
+from collarkit.export.model import Model, feature_set, model_name
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
@@ -24,7 +24,7 @@ from collarkit.training.scores import Scores
 
 _ADAPTATION_BLOCKS = 3
 _ADAPTED_SHARE = 0.5  # of the general data's windows
-_THREADS = 4  # each holds a copy of the training windows
+_MOST_THREADS = 4  # each holds a copy of the training windows
 
 
 class Adaptation(NamedTuple):
@@ -57,6 +57,8 @@ def train(
     """The same data, options and seed give the same model."""
     recipe, classifier = choose(options)
     data, own = _datasets(recordings, adapt_to, options)
+    if recipe.needs_gyro and not data.has_gyro:
+        raise CollarError(f"the recipe {options.recipe} needs a gyro in every recording")
     data = replace(data, assumed_standing=recipe.assumed_standing(data.recordings, options))
     own = own and replace(own, assumed_standing=data.assumed_standing)
     # One thread for each sum keeps its order, and so its rounding, the same on every run.
@@ -83,7 +85,7 @@ def train(
     used = [*data.recordings, *(own.recordings if own else ())]
     model = replace(
         model,
-        name=name.encode(errors="replace").decode()[:MAX_NAME_LENGTH] or "model",
+        name=model_name(name),
         smoothing=smoothing,
         scores=scores.summary(),
         provenance={
@@ -103,6 +105,8 @@ def train(
         zip(feature_set(recipe.features).names(), map(float, weights), strict=False)
     )
     notes = data.notes + _coverage_notes(data, model)
+    if frozen := int((~tests.live & (tests.truth.truth != "")).sum()):
+        notes.append(f"The sensor was frozen in {frozen} labelled windows, which are `unknown`.")
     return Training(model, scores, importances, data.seconds, notes, adaptation)
 
 
@@ -129,7 +133,9 @@ def _datasets(
 def _run(jobs: list[Any], progress: Progress) -> list[Any]:
     results = []
     progress("Fitting", 0, len(jobs))
-    for result in Parallel(_THREADS, prefer="threads", return_as="generator")(jobs):
+    for result in Parallel(
+        min(_MOST_THREADS, cpu_count()), prefer="threads", return_as="generator"
+    )(jobs):
         results.append(result)
         progress("Fitting", len(results), len(jobs))
     return results

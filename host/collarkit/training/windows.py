@@ -5,7 +5,7 @@ A feature set for the host only is a module with VERSION, `names()`, WINDOW_S, a
 second from the WINDOW_S-th on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -69,7 +69,8 @@ def extract_windows(
     for part, run in zip(segments, runs, strict=True):
         frames, rows = recording.frames[part.start : run[-1]], slice(row, row + len(run))
         if kernels:
-            _run_kernels(motion, kernels, frames, values[rows], live[rows], progress)
+            for done in _run_kernels(motion, kernels, frames, values[rows], live[rows]):
+                progress("Computing features", row + done, len(ends))
         else:
             values[rows] = module.compute(frames, standing)
         row = rows.stop
@@ -83,8 +84,8 @@ def _run_kernels(
     frames: NDArray[np.int16],
     values: NDArray[Any],
     live: NDArray[np.bool_],
-    progress: Progress,
-) -> None:
+) -> Iterator[int]:
+    """Fill `values` and `live`, yielding now and then how many rows are done."""
     motion.restart()
     features.restart()
     latest = np.frombuffer(features.values, np.int32)
@@ -101,7 +102,7 @@ def _run_kernels(
                 if motion.frozen or was_frozen:
                     live[row] = False
             row += 1
-        progress("Computing features", row, len(values))
+        yield row
 
 
 def true_labels(

@@ -1,0 +1,114 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from collar import body
+from collarkit.errors import CollarError
+from collarkit.export.folder import READY_MADE, load_model, save_model
+from collarkit.training.prediction import raw_scores
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(READY_MADE / "starter", tmp_path / "model")
+
+
+def edit(folder, **changes):
+    path = folder / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("name", ["jerk", "starter"])
+def test_model_py_imports_under_plain_python(name):
+    command = [sys.executable, "-SB", "-c", "import model; print(model.LABELS)"]
+    printed = subprocess.check_output(command, cwd=READY_MADE / name, text=True)
+    assert printed.strip() == str(load_model(name).labels)
+
+
+def test_an_edited_model_py_is_refused_and_not_run(folder, tmp_path):
+    with (folder / "model.py").open("a") as source:
+        source.write(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    with pytest.raises(CollarError, match="was changed"):
+        load_model(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_windows_line_ends_are_no_change(folder):
+    for path in (folder / "model.py", folder / "model.json"):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_model(folder).parameters == load_model("starter").parameters
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 2}, "newer collarkit"),
+        ({"features_version": 99}, "version 99"),
+        ({"features": "os"}, "unknown to this collarkit"),
+        ({"smoothing": "0; import os"}, "damaged"),
+        ({"labels": ["a", "a", "b"]}, "repeated"),
+        ({"labels": ["a", "b"]}, "damaged"),
+        ({"parameters": {}}, "missing"),
+        ({"smoothing": 1}, "was changed"),
+    ],
+)
+def test_an_edited_model_json_is_refused(folder, changes, message):
+    edit(folder, **changes)
+    with pytest.raises(CollarError, match=message):
+        load_model(folder)
+
+
+@pytest.mark.parametrize("text", [b"", b"[]", b"{", b"\xff\xfe\x00", b"[" * 99999])
+def test_other_files_are_refused(folder, text):
+    (folder / "model.json").write_bytes(text)
+    with pytest.raises(CollarError, match="damaged"):
+        load_model(folder)
+
+
+@settings(max_examples=80)
+@given(st.data(), st.sampled_from([None, -1, 255, 2**70, 1.5, "x", [], {}, [[]], True]))
+def test_any_damage_to_the_parameters_is_refused_or_harmless(tmp_path_factory, data, junk):
+    folder = shutil.copytree(READY_MADE / "starter", tmp_path_factory.mktemp("m") / "model")
+    parameters = inner = load_model(folder).parameters
+    while True:
+        key = data.draw(st.sampled_from(list(inner if type(inner) is dict else range(len(inner)))))
+        if type(inner[key]) not in (dict, list) or not data.draw(st.integers(0, 4)):
+            break
+        inner = inner[key]
+    inner[key] = junk
+    edit(folder, parameters=parameters)
+    try:
+        model = load_model(folder)
+    except CollarError:
+        return
+    values = np.full((1, len(body.names())), 300)
+    assert (raw_scores(model, values) == raw_scores(load_model("starter"), values)).all()
+
+
+def test_names_stay_text_in_generated_code(tmp_path):
+    labels = ("'); raise SystemExit #\n", 'köpek "🐕" \\')
+    save_model(replace(load_model("jerk"), labels=labels), tmp_path / "Rex's #1")
+    module = load_model(tmp_path / "Rex's #1").module
+    assert ("Rex's #1", labels) == (module.NAME, module.LABELS)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "model.py", "model.json"])
+def test_saving_never_touches_a_folder_that_is_not_a_model(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    for place in (tmp_path, tmp_path / name):
+        with pytest.raises(CollarError, match="not a model"):
+            save_model(load_model("jerk"), place)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_saving_over_a_model_keeps_the_users_own_files(folder):
+    save_model(load_model("jerk"), folder)
+    assert load_model(folder).labels == ("rest", "active")
+    assert (folder / "README.md").exists()

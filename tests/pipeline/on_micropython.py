@@ -1,0 +1,30 @@
+# Runs the model in the current folder over the file `fifo`, with the heap locked for each step.
+# Prints a JSON list for each second: the label, confidence, motion totals and features.
+
+import json
+import sys
+
+import micropython
+import model
+
+from collar.pipeline import Pipeline
+
+pipeline = Pipeline(model, json.loads(sys.argv[1]))
+motion = pipeline.motion
+second = bytearray(1200)
+
+
+def locked_step():
+    micropython.heap_lock()
+    try:
+        return pipeline.step(second)
+    finally:
+        micropython.heap_unlock()
+
+
+with open("fifo", "rb") as fifo:  # noqa: PTH123
+    while fifo.readinto(second):
+        ended = locked_step()
+        totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]
+        values = list(pipeline.features.values)
+        print(json.dumps([ended, pipeline.label, pipeline.confidence, totals, values]))
