@@ -87,6 +87,7 @@ def test_a_folder_converts_to_one_file_with_its_dogs_and_runs(cli, tmp_path):
 def test_convert_overwrites_only_when_asked_and_never_its_input(cli, tmp_path):
     source, output = save(tmp_path / "in.csv", CLEAN), save(tmp_path / "out.csv", "precious")
     assert "one of the inputs" in cli("convert", source, "-o", source, "--force").err
+    assert "would hold CSV" in cli("convert", source, "-o", tmp_path / "out.zip").err
     assert "--force" in cli("convert", source, "-o", output).err
     assert (source.read_text(), output.read_text()) == (CLEAN, "precious")
     assert cli("convert", source, "-o", output, "--force").status == 0

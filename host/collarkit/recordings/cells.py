@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from collarkit.text import from_spreadsheet_cell
 
 DELIMITERS = (",", ";", "\t", "|", " ")
+MAX_COLUMNS = 1000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _SHOWN_CHARACTERS = 40
 _SHOWN_NAMES = 12
@@ -16,6 +17,8 @@ _SHOWN_NAMES = 12
 
 def split_line(line: str, delimiter: str) -> list[str]:
     """A line's cells without the spaces round them; none if it cannot be split."""
+    if line.count(delimiter) >= MAX_COLUMNS:
+        return []
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:

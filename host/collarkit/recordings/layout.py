@@ -8,6 +8,7 @@ from typing import NamedTuple
 from collarkit.errors import CollarError
 from collarkit.recordings.cells import (
     DELIMITERS,
+    MAX_COLUMNS,
     decimal_mark,
     is_number,
     listed,
@@ -106,7 +107,7 @@ def _from_names(
     candidates = {
         role: indices for role, indices in candidates.items() if role not in options.columns
     } | chosen
-    if not all(candidates.get(role) for role in ACCEL):
+    if not (candidates.keys() >= set(ACCEL) and any(candidates[role] for role in ACCEL)):
         return None
     columns = _settle(path, candidates, names, options)
     layout = Layout("CSV", delimiter, header_lines, columns, names)
@@ -270,7 +271,7 @@ def _refuse_epochs(path: Path, lines: list[str]) -> None:
 
 def _refuse_by_name(path: Path, lines: list[str]) -> None:
     for line in lines:
-        keys = {squash(cell) for cell in re.split(r"[,;\t|]", line)}
+        keys = {squash(cell) for cell in re.split(r"[,;\t|]", line)[:MAX_COLUMNS]}
         if any(re.match("(motion)?(lin|linear|user)acc", key) for key in keys):
             raise CollarError(
                 f"{path} holds acceleration with gravity removed, which hides posture; "

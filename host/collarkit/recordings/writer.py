@@ -112,6 +112,8 @@ def check_output(path: Path, inputs: Iterable[Path] = (), *, overwrite: bool = F
         raise CollarError(f"{path} is a folder; name a file to write")
     if path.exists() and any(map(path.samefile, inputs)):
         raise CollarError(f"{path} is one of the inputs; choose another name")
+    if path.suffix.lower() in (".zip", ".tsv", ".xlsx", ".json"):
+        raise CollarError(f"{path} would hold CSV; end its name in .csv or .csv.gz")
     if path.exists() and not overwrite:
         raise CollarError(f"{path} exists; choose another name, or give --force to replace it")
 
