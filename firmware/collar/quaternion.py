@@ -24,6 +24,7 @@ _LENGTH = const(200)
 _BIAS = const(4)
 _LAST_GYRO = const(7)
 _FRAME = const(10)  # the acceleration, then the rate of turn, each plus _MIDDLE * 2
+_PULL = const(16)  # gravity's correction, summed over the second, plus OFFSET
 
 # Shifts that set how quickly gravity corrects the tilt: in 3.7 s, and at rest in 0.5 s.
 _MOVING_GAIN = const(17)
@@ -33,7 +34,7 @@ _RESTING_ACCEL = const(307)  # a range of 0.03 g
 _RESTING_GYRO = const(246)  # a range of 3 deg/s
 _MOST_BIAS = const(41000)  # 25 deg/s, summed over a second
 _RESTS_AVERAGED = const(8)
-_MOVING_AVERAGED = const(16)
+_PULL_SECONDS = const(8)
 
 
 @micropython.viper
@@ -96,9 +97,15 @@ def track(second: ptr8, state: ptr32, ups: ptr16, resting: int) -> int:
         ax = state[_FRAME] - 2 * _MIDDLE
         ay = state[_FRAME + 1] - 2 * _MIDDLE
         az = state[_FRAME + 2] - 2 * _MIDDLE
-        gx = state[_FRAME + 3] - 2 * _MIDDLE + ((ay * uz - az * uy + half) >> gain)
-        gy = state[_FRAME + 4] - 2 * _MIDDLE + ((az * ux - ax * uz + half) >> gain)
-        gz = state[_FRAME + 5] - 2 * _MIDDLE + ((ax * uy - ay * ux + half) >> gain)
+        gx = (ay * uz - az * uy + half) >> gain
+        gy = (az * ux - ax * uz + half) >> gain
+        gz = (ax * uy - ay * ux + half) >> gain
+        state[_PULL] = state[_PULL] + gx
+        state[_PULL + 1] = state[_PULL + 1] + gy
+        state[_PULL + 2] = state[_PULL + 2] + gz
+        gx += state[_FRAME + 3] - 2 * _MIDDLE
+        gy += state[_FRAME + 4] - 2 * _MIDDLE
+        gz += state[_FRAME + 5] - 2 * _MIDDLE
 
         # 357 / 4096 turns counts into half the radians of 10 ms. `excess` keeps the length at 1.
         excess = (w * w + x * x + y * y + z * z - UNIT + 16384) >> 15
@@ -164,7 +171,7 @@ class Features:
 
     def __init__(self, motion: Motion, standing: object, rest_jerk: int) -> None:
         self.values = array("i", [0] * 6)
-        self.state = array("i", [0] * (_FRAME + 6))
+        self.state = array("i", [OFFSET] * (_PULL + 3))
         self.ups = array("H", bytearray(2 * 3 * _LENGTH))
         self._samples = motion.samples
         self._totals = array("i", [0] * 6)
@@ -194,14 +201,16 @@ class Features:
         return self._totals[channel] - 20 * ZERO
 
     def _learn_bias(self, resting: int) -> None:
-        """Until the first rest, the gyro's long-run mean is the best guess that there is."""
+        """Until the first rest, from how hard gravity has to pull. A gait can mislead that."""
         if resting:
             self._rests = min(self._rests + 1, _RESTS_AVERAGED)
-        elif self._rests:
-            return
         for axis in range(3):
-            change = self._total(3 + axis) - self._bias[axis]
-            bias = self._bias[axis] + change // (self._rests or _MOVING_AVERAGED)
+            bias = self._bias[axis]
+            if resting:
+                bias += (self._total(3 + axis) - bias) // self._rests
+            elif not self._rests:
+                bias -= (self.state[_PULL + axis] - OFFSET) // _PULL_SECONDS
+            self.state[_PULL + axis] = OFFSET
             self._bias[axis] = _within(bias, _MOST_BIAS)
             self.state[_BIAS + axis] = (self._bias[axis] + 50) // 100 + _MIDDLE
 

@@ -201,6 +201,7 @@ def _folds(text: str) -> int:
 
 def _train(args: argparse.Namespace) -> None:
     from collarkit.export.folder import check_destination, save_model
+    from collarkit.reports.training import training_report
     from collarkit.training.recipes import choose
     from collarkit.training.train import train
 
@@ -211,13 +212,15 @@ def _train(args: argparse.Namespace) -> None:
         recordings = read_labelled(args, args.data, progress)
         own = read_labelled(args, args.adapt_to, progress) if args.adapt_to else []
         training = train(recordings, args.output.resolve().name, options, own, progress)
-    save_model(training.model, args.output)
+    save_model(training.model, args.output, {"report.html": training_report(training)})
 
     for note in training.notes:
         say(note)
     result: dict[str, object] = {
         "model": str(args.output),
+        "report": str(args.output / "report.html"),
         "labels": training.model.labels,
+        "importances": training.importances,
         "notes": training.notes,
     }
     if training.adaptation:
@@ -234,7 +237,7 @@ def _train(args: argparse.Namespace) -> None:
             f"Adapting took the accuracy on the dog's last {windows} windows from {before:.1%} "
             f"to {after:.1%} ({100 * (after - before):+.1f} points)"
         )
-    say(f"Wrote {args.output}")
+    say(f"Wrote {args.output}; its report is {args.output / 'report.html'}")
 
 
 def _predict(args: argparse.Namespace) -> None:

@@ -15,6 +15,10 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def render_page(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
 def write_page(template: str, path: Path, **values: object) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(_TEMPLATES.get_template(template).render(values), encoding="utf-8")
+        temporary.write_text(render_page(template, **values), encoding="utf-8")

@@ -1,0 +1,72 @@
+"""The page that comes with every trained model. It holds no date, so that it is repeatable."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from collarkit.export.model import Model, feature_set
+from collarkit.machine_code.cost import cost_of
+from collarkit.reports.page import render_page
+from collarkit.reports.training_tree import lay_out
+from collarkit.training import diagnosis
+from collarkit.training.train import Training
+
+_MOST_FEATURES = 15
+_MOST_STRETCHES = 12
+_MODEL_BUDGET_BYTES = 16 * 1024
+_INSTRUCTION_BUDGET = 250_000
+
+
+def training_report(training: Training) -> str:
+    """The HTML. Run no other model meanwhile: counting the cost watches the firmware's calls."""
+    model, scores = training.model, training.scores
+    features = feature_set(model.features)
+    tree = model.parameters["tree"] if model.kind == "tree" else None
+    stretches = diagnosis.doubtful_stretches(scores, getattr(features, "WINDOW_S", 2))
+    total = sum(training.importances.values())
+    shares = [(name, weight / total) for name, weight in training.importances.items() if weight]
+    return render_page(
+        "training.html",
+        training=training,
+        model=model,
+        scores=scores.summary(),
+        conditions=_conditions(model),
+        labels=diagnosis.label_scores(scores),
+        mean_f1=diagnosis.mean_f1(scores),
+        thin_labels=diagnosis.thin_labels(scores, training.seconds),
+        weak_labels=diagnosis.weak_labels(scores),
+        weak_dogs=diagnosis.weak_dogs(scores),
+        stretches=stretches[:_MOST_STRETCHES],
+        stretch_count=len(stretches),
+        shared_folder=_shared_folder(set(scores.sources)),
+        importances=sorted(shares, key=lambda share: -share[1])[:_MOST_FEATURES],
+        features_used=len(shares),
+        feature_count=len(features.names()),
+        tree=tree and lay_out(tree, features.names(), model.labels),
+        cost=cost_of(model) if model.runs_on_collar else None,
+        model_budget=_MODEL_BUDGET_BYTES,
+        instruction_budget=_INSTRUCTION_BUDGET,
+        clock=_clock,
+    )
+
+
+def _conditions(model: Model) -> list[str]:
+    given = model.provenance
+    words = [] if model.needs_gyro else ["without the gyro"]
+    if given.get("calibrate"):
+        words.append("calibrated")
+    if (turn := given.get("turn")) is not None:
+        angle = "at random" if turn == "random" else f"by {turn:g}°"
+        words.append(f"scored with the collar turned {angle}")
+    return words + [f"scored with {fault}" for fault in given.get("disturbances", ())]
+
+
+def _shared_folder(sources: Iterable[str]) -> str:
+    """Where the data happened to lie is no part of the model, and not for its readers."""
+    return re.sub(r"[^/\\]*$", "", os.path.commonprefix(list(sources)))  # noqa: RUF071
+
+
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

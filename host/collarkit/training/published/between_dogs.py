@@ -1,0 +1,181 @@
+"""Gerencser et al.'s question: how well does what was learnt on some dogs carry over to others?"""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice, permutations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from collarkit.errors import CollarError
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import Recording
+from collarkit.recordings.streams import read_blocks
+from collarkit.training import fitting
+from collarkit.training.dataset import prepare
+from collarkit.training.folds import Folds
+from collarkit.training.options import TrainOptions
+from collarkit.training.published import gerencser
+from collarkit.training.published.selection import f_scores
+from collarkit.training.published.studies import Tables
+from collarkit.training.scores import Scores
+
+_LEVELS = {
+    0: ("lay", "lie", "lying", "sit", "stand", "rest"),
+    1: ("walk",),
+    2: ("trot",),
+    3: ("canter", "gallop", "run"),
+}
+_GRADES = ("same_level", "off_by_1", "off_by_2", "off_by_3", "ungraded")
+_NO_BREED = ("", "crossbreed", "mixed", "mixed breed", "unknown")
+_DOG_HEADINGS = ("dogid", "dog", "name", "id")
+_REPEATS = 10  # of each comparison, as in the paper
+_DOG_COUNTS = (1, 2, 6, 10, 20)
+_RANKED = 15
+_AT_ONCE = 2
+
+
+class _Trial(NamedTuple):
+    table: str
+    row: str | int
+    fit_on: list[int]
+    """Indices of recordings."""
+    score_on: list[int]
+
+
+def read_breeds(path: Path, encoding: str | None = None) -> dict[str, str]:
+    """Each dog's breed, from a table like DogInfo.csv. Crossbreeds share no breed."""
+    with closing(read_blocks(path, encoding, lambda done: None)) as blocks:
+        text = b"".join(islice(blocks, 2)).decode(errors="replace")
+        if next(blocks, None):
+            raise CollarError(f"{path} is too large for a table of dogs; is it the right file?")
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    try:
+        rows = list(csv.reader(io.StringIO(text, None), delimiter=delimiter))
+    except csv.Error as error:
+        raise CollarError(f"{path} is not CSV ({error})") from None
+    headings = ["".join(filter(str.isalpha, cell)).lower() for row in rows[:1] for cell in row]
+    dog = next((heading for heading in _DOG_HEADINGS if heading in headings), None)
+    if dog is None or "breed" not in headings:
+        raise CollarError(f"{path} needs columns headed DogID and Breed")
+    breeds: dict[str, str] = {}
+    for row in rows[1:]:
+        cells = dict(zip(headings, map(str.strip, row), strict=False))
+        name, breed = cells.get(dog, ""), cells.get("breed", "").casefold()
+        if breed not in _NO_BREED and breeds.setdefault(name, breed) != breed:
+            raise CollarError(
+                f"{path} gives the dog {name} two breeds; keep one line for each dog"
+            )
+    return breeds
+
+
+def activity_level(label: str) -> int | None:
+    """The paper's level, from 0 to 3, by how the label starts."""
+    return next((n for n, starts in _LEVELS.items() if label.lower().startswith(starts)), None)
+
+
+def errors_by_activity_level(scores: Scores) -> dict[str, float]:
+    """Shares of all the windows. An error is ungraded if either label has no level."""
+    grades: Counter[str] = Counter()
+    for truth, row in scores.subset(~scores.correct).confusion.items():
+        for predicted, windows in row.items():
+            ours, theirs = activity_level(predicted), activity_level(truth)
+            grades[_GRADES[-1 if ours is None or theirs is None else abs(ours - theirs)]] += (
+                windows
+            )
+    return {grade: grades[grade] / len(scores.truth) for grade in _GRADES}
+
+
+def gerencser_tables(
+    recordings: Sequence[Recording],
+    options: TrainOptions,
+    breeds: Mapping[str, str] | None = None,
+    progress: Progress = silent,
+) -> Tables:
+    """A comparison for which the data has no pair of recordings is left out."""
+    options = replace(options, recipe="gerencser", classifier=None)
+    data = prepare(recordings, options.use_gyro)
+    dogs, count = [recording.dog for recording in data.recordings], len(data.recordings)
+    if breeds is not None and breeds.keys().isdisjoint(dogs):
+        raise CollarError(f"the table of dogs gives no breed for any dog here, such as {dogs[0]}")
+    each_apart = Folds(count, "", [np.zeros(1)] * count, list(np.arange(count)[:, None]))
+    tests = fitting.scoring_windows(data, each_apart, options, progress)
+    windows = fitting.training_windows(data, each_apart, options, progress)
+    owners = windows.allowed.argmin(axis=1)
+    labels = [set(windows.codes[owners == index]) for index in range(count)]
+    random = np.random.default_rng(options.conditions.seed)
+    trials = [*_pairs(dogs, labels, breeds or {}, random), *_more_dogs(dogs, labels, random)]
+    if not trials:
+        raise CollarError("the comparisons need two recordings that each hold several labels")
+
+    def run(trial: _Trial) -> Scores:
+        model, _ = fitting.fit_model(windows.subset(np.isin(owners, trial.fit_on)), data, options)
+        return Scores.joined([fitting.score_fold(model, tests, i, [0])[0] for i in trial.score_on])
+
+    results: dict[tuple[str, str | int], list[Scores]] = {}
+    with threadpool_limits(1):
+        ran = Parallel(_AT_ONCE, prefer="threads", return_as="generator")(
+            map(delayed(run), trials)
+        )
+        for done, (trial, scores) in enumerate(zip(trials, ran, strict=True), 1):
+            results.setdefault((trial.table, trial.row), []).append(scores)
+            progress("Comparing", done, len(trials))
+    tables: Tables = {}
+    for (table, row), repeats in results.items():
+        tables.setdefault(table, []).append({table: row, **_figures(repeats)})
+    ranked = sorted(zip(-f_scores(windows.values, windows.codes), gerencser.names(), strict=True))
+    tables["features"] = [{"feature": name, "f_score": -score} for score, name in ranked[:_RANKED]]
+    return tables
+
+
+def _figures(repeats: Sequence[Scores]) -> dict[str, Any]:
+    each = [{"accuracy": s.correct.mean(), **errors_by_activity_level(s)} for s in repeats]
+    means = {key: float(np.mean([figures[key] for figures in each])) for key in each[0]}
+    return {"trials": len(repeats), **means}
+
+
+def _pairs(
+    dogs: Sequence[str],
+    labels: Sequence[set[int]],
+    breeds: Mapping[str, str],
+    random: np.random.Generator,
+) -> list[_Trial]:
+    """Train on one recording, and score another."""
+    pairs: dict[str, list[tuple[int, int]]] = {
+        name: [] for name in ("same dog", "other dog", "same breed", "other breed")
+    }
+    for pair in permutations([i for i, found in enumerate(labels) if len(found) > 1], 2):
+        first, second = (dogs[index] for index in pair)
+        pairs["same dog" if first == second else "other dog"].append(pair)
+        if first != second and first in breeds and second in breeds:
+            pairs["same breed" if breeds[first] == breeds[second] else "other breed"].append(pair)
+    return [
+        _Trial("scored_on", name, [first], [second])
+        for name, found in pairs.items()
+        for first, second in random.permutation(found)[: 2 * _REPEATS].tolist()
+    ]
+
+
+def _more_dogs(
+    dogs: Sequence[str], labels: Sequence[set[int]], random: np.random.Generator
+) -> list[_Trial]:
+    """Train on more and more dogs, and score the same other dog each time."""
+    own: dict[str, list[int]] = {}
+    for index, dog in enumerate(dogs):
+        if labels[index]:
+            own.setdefault(dog, []).append(index)
+    groups, trials = list(own.values()), []
+    for held_out in random.permutation(len(groups))[:_REPEATS]:
+        others = [groups[i] for i in random.permutation(len(groups)) if i != held_out]
+        for count in _DOG_COUNTS:
+            fit_on = [index for group in others[:count] for index in group]
+            if count <= len(others) and len({c for i in fit_on for c in labels[i]}) > 1:
+                trials.append(_Trial("training_dogs", count, fit_on, groups[held_out]))
+    return sorted(trials, key=lambda trial: trial.row)

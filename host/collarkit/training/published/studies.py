@@ -1,0 +1,103 @@
+"""The tables of Kumpulainen et al. and of the quaternion paper, rebuilt on any data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from collarkit.progress import Progress, silent
+from collarkit.recordings.recording import Recording
+from collarkit.training import fitting
+from collarkit.training.comparison import compare, named_options, paired_tests
+from collarkit.training.dataset import prepare
+from collarkit.training.diagnosis import mean_f1
+from collarkit.training.folds import make_folds
+from collarkit.training.options import TrainOptions
+from collarkit.training.scores import Scores
+
+Tables = dict[str, list[dict[str, Any]]]
+"""Rows, by the table's name. Accuracies are from 0 to 1."""
+
+_KUMPULAINEN_CLASSIFIERS = ("tree", "svm", "lda", "qda")
+_KUMPULAINEN_TABLE_5 = {
+    ("neck", True): (0.724, 0.756, 0.719, 0.706),
+    ("neck", False): (0.698, 0.749, 0.711, 0.695),
+    ("back", True): (0.910, 0.914, 0.890, 0.911),
+    ("back", False): (0.887, 0.905, 0.878, 0.902),
+}
+_QUATERNION_F1 = {
+    "quaternion": {"bayes": 0.93, "svm": 0.88, "knn": 0.86, "tree": 0.82},
+    "quaternion-raw": {"bayes": 0.88, "svm": 0.83, "knn": 0.79, "tree": 0.79},
+}
+_FOLDS_OVER_WINDOWS = 10
+
+
+def kumpulainen_tables(
+    by_sensor: Mapping[str, Sequence[Recording]],
+    options: TrainOptions,
+    progress: Progress = silent,
+) -> Tables:
+    """The paper's tables 5 and 6, from the recordings of "neck", "back" or both."""
+    calibrate = options.conditions.calibrate or "standing"
+    options = replace(options, conditions=replace(options.conditions, calibrate=calibrate))
+    tables: Tables = {"accuracy": [], "paired_tests": []}
+    for (sensor, recordings), gyro in product(by_sensor.items(), (True, False)):
+        if gyro and not (options.use_gyro and all(each.has_gyro for each in recordings)):
+            continue
+        row = {"sensor": sensor, "gyro": gyro}
+        named = {
+            name: replace(options, recipe="kumpulainen-strict", classifier=name, use_gyro=gyro)
+            for name in _KUMPULAINEN_CLASSIFIERS
+        }
+
+        def report(task: str, done: float, total: float, row: dict[str, Any] = row) -> None:
+            progress(f"{row['sensor']}{', gyro' * row['gyro']}, {task}", done, total)
+
+        scores = {name: each.scores for name, each in compare(recordings, named, report).items()}
+        for name, paper in zip(scores, _KUMPULAINEN_TABLE_5[sensor, gyro], strict=True):
+            figures = {"accuracy": scores[name].accuracy, "paper": paper}
+            tables["accuracy"].append(row | {"classifier": name} | figures)
+            tables["validation"] = [{"split": scores[name].split}]
+        tables["paired_tests"] += [row | test._asdict() for test in paired_tests(scores)]
+    return tables
+
+
+def quaternion_tables(
+    recordings: Sequence[Recording], options: TrainOptions, progress: Progress = silent
+) -> Tables:
+    """Orientation against raw readings: held out, and beside that as the paper scores them."""
+    papers = {
+        f"{recipe}:{classifier}": f1
+        for recipe, by_classifier in _QUATERNION_F1.items()
+        for classifier, f1 in by_classifier.items()
+    }
+    named = named_options(list(papers), options)
+    scores = {name: each.scores for name, each in compare(recordings, named, progress).items()}
+    rows = []
+    for name, each in scores.items():
+        progress("Scoring over shuffled windows", len(rows), len(scores))
+        shuffled = mean_f1(_over_shuffled_windows(recordings, named[name]))
+        held_out = {"accuracy": each.accuracy, "f1": mean_f1(each)}
+        rows.append({"recipe": name, **held_out, "f1_shuffled": shuffled, "paper": papers[name]})
+    splits = [each.split, "f1_shuffled and paper: 10 folds over windows, with dogs on both sides"]
+    return {"scores": rows, "validation": [{"split": split} for split in splits]}
+
+
+def _over_shuffled_windows(recordings: Sequence[Recording], options: TrainOptions) -> Scores:
+    """Flattering: a window's overlapping neighbours are among those that were trained on."""
+    data, seed = prepare(recordings, options.use_gyro), options.conditions.seed
+    folds = make_folds(data.recordings, options.folds, seed)
+    tests = fitting.scoring_windows(data, folds, options, silent)
+    windows = fitting.training_windows(data, folds, options, silent)
+    shuffled = np.random.default_rng(seed).permutation(len(tests.live)) % _FOLDS_OVER_WINDOWS
+    tests = replace(tests, truth=replace(tests.truth, folds=shuffled))
+    of_training = shuffled[(tests.truth.truth != "") & tests.live]
+    parts = []
+    with threadpool_limits(1):
+        for fold in range(_FOLDS_OVER_WINDOWS):
+            model, _ = fitting.fit_model(windows.subset(of_training != fold), data, options)
+            parts += fitting.score_fold(model, tests, fold, [0])
+    return Scores.joined(parts)
