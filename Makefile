@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 STUBS := .venv/micropython-stubs
-ON_MICROPYTHON := firmware
+MYPY_MICROPYTHON := $(BIN)/mypy --config-file firmware/mypy.ini
 
 # Real recordings for the tests, benchmarks and starter model. Tests that need them skip without.
 COLLAR_DATA ?= $(abspath $(wildcard ../shared/data))
@@ -31,10 +31,16 @@ lint: install $(STUBS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --config-file firmware/mypy.ini $(ON_MICROPYTHON)
+	$(MYPY_MICROPYTHON) firmware
+	MYPYPATH=firmware:host/collarkit/device:host/collarkit/virtual $(MYPY_MICROPYTHON) \
+		--explicit-package-bases host/collarkit/device/on_board host/collarkit/virtual/board
 
 .PHONY: starter
 starter: install
 	$(BIN)/collar train $(COLLAR_DATA)/one-dog --rate 100 --neck-axis any -o models/starter \
 		--behaviours lying,sitting,walking,running --merge resting=lying,sitting
 	rm -f models/starter/report.html
+
+.PHONY: soak
+soak: install
+	$(BIN)/python benchmarks/soak.py

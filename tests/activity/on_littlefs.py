@@ -1,5 +1,5 @@
 # Runs under MicroPython: the diary on real littlefs. Prints one scenario's findings as JSON.
-# ruff: noqa: PTH123, PTH208, UP031
+# ruff: noqa: PTH208, UP031
 
 import gc
 import json

@@ -22,7 +22,7 @@ def locked_step():
         micropython.heap_unlock()
 
 
-with open("fifo", "rb") as fifo:  # noqa: PTH123
+with open("fifo", "rb") as fifo:
     while fifo.readinto(second):
         ended = locked_step()
         totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]

@@ -29,7 +29,7 @@ class Cost(NamedTuple):
 def pipeline_calls(
     model: Model, seconds: Sequence[bytes], standing: tuple[int, int, int] | None = None
 ) -> list[list[Call]]:
-    """The kernel calls for each of these seconds of FIFO bytes. Run no other pipeline meanwhile."""
+    """The kernel calls for each second of FIFO bytes. Run no other pipeline meanwhile."""
     Pipeline(model.module)  # imports the modules that it needs
     each_second = []
     with noting_calls(loaded_firmware() | {model.module: model.source}) as calls:

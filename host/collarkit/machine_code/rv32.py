@@ -30,7 +30,7 @@ def run(calls: Sequence[Call]) -> Run:
     for helper in (*CONVERSIONS, FLOOR_DIVIDE, MODULO):  # any other is an illegal instruction
         memory.data[helper * HELPER_BYTES : helper * HELPER_BYTES + 2] = _RETURN
     size = (len(memory.data) // _STACK_BYTES + 2) * _STACK_BYTES
-    cpu: Any = Uc(UC_ARCH_RISCV, UC_MODE_RISCV32)  # type: ignore[no-untyped-call, unused-ignore]
+    cpu: Any = Uc(UC_ARCH_RISCV, UC_MODE_RISCV32)
     cpu.mem_map(BASE, size)
     cpu.mem_write(BASE, bytes(memory.data))
     instructions = 0
@@ -48,8 +48,8 @@ def run(calls: Sequence[Call]) -> Run:
         if address in memory.code:
             instructions += length(address, size)
         elif (helper := (address - BASE) // HELPER_BYTES) in (FLOOR_DIVIDE, MODULO):
-            operands = struct.unpack("2i", struct.pack("2I", cpu.reg_read(_A0), cpu.reg_read(_A1)))
-            cpu.reg_write(_A0, divmod(*operands)[helper == MODULO] & 0xFFFFFFFF)
+            left, right = ((cpu.reg_read(r) ^ 1 << 31) - (1 << 31) for r in (_A0, _A1))
+            cpu.reg_write(_A0, divmod(left, right)[helper == MODULO] & 0xFFFFFFFF)
 
     cpu.hook_add(UC_HOOK_BLOCK, on_block)
     for entry in memory.entries:

@@ -1,0 +1,5 @@
+import sys
+
+from collarkit.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,104 @@
+"""demo: the whole loop, without hardware or data."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.monitor import show_label, watch
+from collarkit.cli.output import progress_display, say
+from collarkit.errors import CollarError
+
+if TYPE_CHECKING:
+    from collarkit.export.model import Model
+    from collarkit.recordings.recording import Recording
+
+_TRAINING_DOGS = 6
+_SPEED = 5
+_OUTING = (("lying", 6), ("standing", 6), ("walking", 10), ("trotting", 7), ("running", 8))
+_LABELS = sum(seconds for _, seconds in _OUTING) - 1
+
+
+def add_commands(commands: Commands) -> None:
+    summary = "Flash, train, push and watch, on a virtual collar and simulated dogs."
+    parser = add_command(commands, "demo", _demo, summary, json=False)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("collar-demo"),
+        metavar="DIR",
+        help="for the model and the reports (default: collar-demo)",
+    )
+
+
+def _demo(args: argparse.Namespace) -> None:
+    from collarkit.virtual.dog import simulate_dog
+    from collarkit.virtual.interpreter import is_supported
+
+    say("Every dog here is simulated, so the scores say nothing about real dogs.")
+    model = _train(args.output / "model")
+    stranger = simulate_dog(_TRAINING_DOGS, _OUTING)
+    if is_supported():
+        _on_virtual_collar(model, stranger)
+    else:
+        _on_host(model, stranger)
+    _report(args.output / "activity.html")
+
+
+def _train(folder: Path) -> "Model":
+    from collarkit.export.folder import save_model
+    from collarkit.training.train import train
+    from collarkit.virtual.dog import simulate_dog
+
+    say(f"Training on {_TRAINING_DOGS} simulated dogs (collar train)")
+    with progress_display() as progress:
+        dogs = [simulate_dog(seed) for seed in range(_TRAINING_DOGS)]
+        training = train(dogs, "demo", progress=progress)
+    save_model(training.model, folder)
+    say(f"  {training.scores.accuracy:.0%} right on simulated dogs left out; wrote {folder}")
+    return training.model
+
+
+def _on_virtual_collar(model: "Model", wearer: "Recording") -> None:
+    from collarkit.device.client import connect
+    from collarkit.device.install import FlashOptions, flash, push
+    from collarkit.virtual.collar import VirtualCollar
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        VirtualCollar(Path(folder), wearer, _SPEED) as virtual,
+    ):
+        with progress_display() as progress:
+            say("Flashing a virtual collar (collar flash)")
+            flash(virtual.port, FlashOptions("virtual"), progress)
+            say("Pushing the model (collar push)")
+            push(virtual.port, model, progress)
+        say(f"Live labels from a new simulated dog, at {_SPEED} times real time (collar monitor)")
+        with connect(virtual.port) as collar:
+            labels = watch(collar, collar.events(timeout=60), _LABELS)
+    if labels is not None and labels < _LABELS:
+        raise CollarError(f"the virtual collar gave only {labels} of {_LABELS} labels")
+
+
+def _on_host(model: "Model", wearer: "Recording") -> None:
+    from collarkit.training.prediction import predict
+
+    say("The virtual collar needs x86-64 Linux or macOS, so the same pipeline runs on the host.")
+    said = predict(model, wearer)
+    for t, label, confidence in zip(said.times, said.labels, said.confidences, strict=True):
+        show_label(t, label, confidence)
+
+
+def _report(page: Path) -> None:
+    from collarkit.activity.days import read_activity
+    from collarkit.activity.simulated import simulate_days
+    from collarkit.reports.activity_page import write_activity_page
+
+    say("Reporting on a simulated day (collar sync, collar report)")
+    with tempfile.TemporaryDirectory() as folder:
+        database = Path(folder, "collars.db")
+        simulate_days(database)
+        write_activity_page(read_activity(database), page)
+    say(f"  wrote {page}")

@@ -1,0 +1,125 @@
+"""A power cut at every flash write, and a pulled cable at every stage."""
+
+import math
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from collarkit.device.client import connect
+from collarkit.device.install import FlashOptions, flash, push, rollback
+from collarkit.errors import CollarError
+from collarkit.export.folder import load_model
+from collarkit.virtual.collar import VirtualCollar
+from tests.collars import OUTING, events_until, label_at, on_board, wait_for
+
+OLD = ("0.1.0", False, "starter", "")
+
+
+def rename(port):
+    with connect(port) as collar:
+        collar.ask("config", key="name", value="Rex")
+
+
+def push_and_roll_back(port):
+    push(port, load_model("jerk"))
+    rollback(port)
+
+
+CHANGES = {
+    "flash": (lambda port: flash(port, FlashOptions()), ("9", True, "starter", "")),
+    "push": (lambda port: push(port, load_model("jerk")), ("0.1.0", False, "jerk", "")),
+    "rollback": (push_and_roll_back, ("0.1.0", False, "jerk", "")),
+    "config": (rename, ("0.1.0", False, "starter", "Rex")),
+}
+
+
+def version(virtual):
+    """What the collar boots into, once it has shown that it labels."""
+    with connect(virtual.port) as collar:
+        identity = collar.identity
+        events_until(collar, label_at(2))
+    assert set(identity["faults"]) <= {"sensor", "firmware"}  # a replay ends; a watchdog bites
+    newer = on_board(virtual, "import collar.app; result = hasattr(collar.app, 'NEWER')")
+    return identity["firmware"], newer, identity["model"], identity["name"]
+
+
+def torn_images(micropython, image, trace):
+    """Of all the cuts, one for each different set of files that they leave."""
+    script = Path(__file__).with_name("after_each_cut.py")
+    command = [micropython, "-X", "heapsize=16M", script, image, trace]
+    digests = subprocess.run(command, capture_output=True, check=True).stdout.split()
+    flash_memory, seen = bytearray(image.read_bytes()), set()
+    with trace.open("rb") as writes:
+        for digest in digests:
+            address, size = struct.unpack("<II", writes.read(8))
+            data = writes.read(size)
+            flash_memory[address : address + size // 2] = data[: size // 2]
+            if digest not in seen:
+                seen.add(digest)
+                yield bytes(flash_memory)
+            flash_memory[address : address + size] = data
+        assert not writes.read()
+    yield bytes(flash_memory)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_power_cut_at_every_write_leaves_a_whole_version(
+    change, collar_factory, flashed_image, micropython, newer_firmware, tmp_path
+):
+    action, new = CHANGES[change]
+    newer_firmware()
+    action(collar_factory(replay=OUTING, trace=tmp_path / "trace", speed=100).port)
+    (tmp_path / "writes").write_bytes((tmp_path / "trace").read_bytes())
+    (tmp_path / "cut").mkdir()
+    booted = set()
+    for image in torn_images(micropython, flashed_image, tmp_path / "writes"):
+        (tmp_path / "cut" / "flash.bin").write_bytes(image)
+        with VirtualCollar(tmp_path / "cut", OUTING, math.inf) as virtual:
+            booted.add(version(virtual))
+    assert booted == {OLD, new}
+
+
+@pytest.mark.parametrize("share", [0.3, 0.97])
+def test_flashing_again_finishes_what_a_power_cut_interrupted(
+    collar_factory, newer_firmware, share
+):
+    newer_firmware()
+    whole = collar_factory(replay=OUTING, speed=500)
+    flash(whole.port, FlashOptions())
+    cut_at = int(whole.supervisor.kept["writes"] * share)
+    virtual = collar_factory(replay=OUTING, speed=500, faults=[f"power-cut={cut_at}", "usb"])
+    with pytest.raises(CollarError, match="lost the board"):
+        flash(virtual.port, FlashOptions())
+    wait_for(lambda: Path(virtual.port).exists())
+    assert flash(virtual.port, FlashOptions())["firmware"] == "9"
+    wait_for(lambda: Path(virtual.port).exists())
+    left = on_board(virtual, "import os; result = os.listdir('/')")
+    assert not {"collar", "staging"} & set(left)
+
+
+@pytest.mark.parametrize("change", ["flash", "push", "config"])
+def test_a_pulled_cable_at_any_stage_leaves_a_whole_version(
+    collar_factory, flashed_image, newer_firmware, tmp_path, change
+):
+    action, new = CHANGES[change]
+    newer_firmware()
+    whole = collar_factory(replay=OUTING, speed=500)
+    action(whole.port)
+    folder = tmp_path / "collar-pulled"
+    folder.mkdir()
+    total = whole.supervisor.bytes_from_host
+    # The last bytes hold the short calls that switch, so the pulls crowd towards the end.
+    for pull_at in sorted({max(total - int(total * 0.62**step), 1) for step in range(12)}):
+        shutil.copy(flashed_image, folder / "flash.bin")
+        with VirtualCollar(folder, OUTING, 500, [f"cable-pull={pull_at}"]) as virtual:
+            try:
+                action(virtual.port)
+                expected = {new}
+            except CollarError as error:
+                assert "cable" in str(error)
+                expected = {OLD, new}
+        with VirtualCollar(folder, OUTING, 500) as virtual:
+            assert version(virtual) in expected

@@ -1,0 +1,168 @@
+import dataclasses
+import math
+import os
+import pty
+import signal
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+
+from collarkit.device import client
+from collarkit.device.client import connect
+from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.reader import read_recording
+from collarkit.virtual.dog import simulate_dog
+from tests.collars import (
+    COLLAR,
+    LONG_WALK,
+    assert_one_line,
+    events_until,
+    json_lines,
+    label_at,
+    on_board,
+    wait_for,
+)
+
+
+def start_within(recording, source):
+    """Where the recording's frames stand, unbroken, in the source's."""
+    at = source.frames.tobytes().find(recording.frames.tobytes())
+    assert at >= 0 and at % 12 == 0
+    return at // 12
+
+
+def until_finished(virtual):
+    with connect(virtual.port) as collar:
+        wait_for(lambda: not collar.ask("record")["planned"], timeout=120)
+        return collar.ask("status")
+
+
+def has_lines(path, count):
+    return lambda: path.exists() and path.read_bytes().count(b"\n") > count
+
+
+def test_a_tethered_recording_equals_the_sensor_and_keeps_real_time(cli, collar_factory, tmp_path):
+    collar_factory(replay=LONG_WALK, speed=50, faults=["clock=1", "boot-noise"])
+    out = tmp_path / "walk.csv"
+    result = cli(
+        "record", "-o", out, "--seconds", 200, "--label", "=walk", "--dog", "Rex", "--json"
+    )
+    (summary,) = json_lines(result.out)
+    assert (summary["lost"], summary["rate_hz"]) == (0, pytest.approx(101, abs=0.02))
+    recording = read_recording(out)
+    start_within(recording, LONG_WALK)
+    assert (recording.dog, recording.label_names) == ("Rex", ("=walk",))
+    assert np.abs(recording.times - np.arange(len(recording.times)) / 101).max() < 0.03
+    assert_one_line(cli("record", "-o", out), "--force")
+
+
+def test_a_lost_line_or_a_fault_is_a_gap_in_the_file(cli, collar_factory, tmp_path):
+    collar_factory(replay=LONG_WALK, faults=["cut-line=20", "timeout=30"])
+    result = cli("record", "-o", tmp_path / "a.csv", "--seconds", 35, "--json")
+    recording = read_recording(tmp_path / "a.csv")
+    assert len(recording.segments) == 3
+    assert 120 < json_lines(result.out)[0]["lost"] < 160
+    for segment in recording.segments:
+        start_within(dataclasses.replace(recording, frames=recording.frames[segment]), LONG_WALK)
+
+
+def test_keys_tag_and_ctrl_c_keeps_everything(collar_factory, tmp_path):
+    virtual, out = collar_factory(replay=LONG_WALK, speed=10), tmp_path / "a.csv"
+    keyboard, terminal = pty.openpty()
+    command = [*COLLAR, "record", "-o", out, "--port", virtual.port, "--json"]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE) as recorder:
+        for lines, key in ((100, b"w"), (700, b"r"), (1300, b" "), (1900, b"")):
+            wait_for(has_lines(out, lines))
+            os.write(keyboard, key)
+        recorder.send_signal(signal.SIGINT)
+        (summary,) = json_lines(recorder.stdout.read())
+    recording = read_recording(out)
+    assert (recorder.returncode, len(recording.frames)) == (0, summary["samples"])
+    changes = recording.label_codes[np.flatnonzero(np.diff(recording.label_codes, prepend=99))]
+    names = [recording.label_names[code] if code >= 0 else None for code in changes]
+    assert names == [None, "walking", "running", None]
+
+
+def test_recording_rides_out_a_replug_and_a_reset_and_survives_losing_the_collar(
+    cli, collar_factory, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(client, "_REPLUG_S", 2)
+    virtual, out = collar_factory(replay=LONG_WALK, speed=10, faults=["usb"]), tmp_path / "a.csv"
+
+    def lose():
+        virtual.pull_cable(for_s=math.inf)
+
+    def misfortune():
+        for lines, upset in ((300, virtual.pull_cable), (900, virtual.power_cycle), (1800, lose)):
+            wait_for(has_lines(out, lines))
+            upset()
+
+    threading.Thread(target=misfortune, daemon=True).start()
+    result = cli("record", "-o", out)
+    recording = read_recording(out)
+    assert result.status == 1
+    assert f"check the cable. {out} keeps {len(recording.frames)} samples" in result.err
+    assert len(recording.segments) == 3
+
+
+@pytest.mark.parametrize("chip", [[], ["clone-70"]])
+def test_an_untethered_recording_equals_the_sensor(cli, collar_factory, tmp_path, chip):
+    virtual = collar_factory(replay=LONG_WALK, speed=200, faults=["cut-line", *chip])
+    assert_one_line(cli("record", "--on-collar", 600), "minutes fit")
+    assert "minutes fit" in cli("record", "--on-collar", 3, "--at-boot", "--label", "walk").out
+    virtual.power_cycle()
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(185))
+        assert collar.ask("status")["lost"] == 0
+    assert cli("record", "--download", "-o", tmp_path / "a.csv").status == 0
+    recording = read_recording(tmp_path / "a.csv")
+    assert (start_within(recording, LONG_WALK), len(recording.frames)) == (0, 18_000)
+    assert recording.label_names == ("walk",)
+    assert_one_line(cli("record", "--download", "-o", tmp_path), "holds no recording")
+
+
+def test_each_boot_is_its_own_file_and_nothing_is_overwritten(cli, collar_factory, tmp_path):
+    virtual = collar_factory(replay=LONG_WALK, speed=50)
+    cli("record", "--on-collar", 1.5)
+    assert_one_line(cli("record", "--on-collar", 1), "already under way")
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(30))
+    virtual.power_cycle()
+    until_finished(virtual)
+    (tmp_path / "a.csv").write_text("mine")
+    cli("record", "--download", "-o", tmp_path / "a.csv")
+    parts = [read_recording(tmp_path / name) for name in ("a-2.csv", "a-3.csv")]
+    assert sum(len(part.frames) for part in parts) == 9000
+    start_within(parts[0], LONG_WALK)
+    assert start_within(parts[1], LONG_WALK) == 0
+    assert (tmp_path / "a.csv").read_text() == "mine"
+
+
+def test_a_damaged_recording_stays_on_the_collar(cli, collar_factory, tmp_path):
+    virtual = collar_factory(speed=100)
+    cli("record", "--on-collar", 0.2)
+    until_finished(virtual)
+    on_board(virtual, "with open('/recordings/1', 'r+b') as f: f.seek(3000); f.write(b'rot')")
+    assert_one_line(cli("record", "--download", "-o", tmp_path / "out"), "stays on the collar")
+    assert on_board(virtual, "import os; result = os.listdir('/recordings')") == ["1"]
+
+
+@pytest.mark.parametrize("dog", ["simulated", "real"])
+def test_25_minutes_of_running_fit_beside_the_journal(cli, collar_factory, request, tmp_path, dog):
+    run = simulate_dog(3, [("running", 1510)])
+    if dog == "real":
+        path = request.getfixturevalue("real_data") / "one-dog" / "running.csv"
+        real = read_recording(path, ReadOptions(rate_hz=100))
+        run = dataclasses.replace(run, frames=np.resize(real.frames, run.frames.shape))
+    virtual = collar_factory(replay=run, speed=math.inf)
+    cli("push", "jerk")
+    cli("push", "starter")
+    assert cli("record", "--on-collar", 25, "--at-boot").status == 0
+    virtual.power_cycle()
+    assert "recording" not in until_finished(virtual)["faults"]
+    with connect(virtual.port) as collar:
+        assert collar.ask("status")["flash_free"] > (500 - 25 + 128) * 1024
+    cli("record", "--download", "-o", tmp_path / "a.csv")
+    assert np.array_equal(read_recording(tmp_path / "a.csv").frames, run.frames[:150_000])

@@ -1,0 +1,203 @@
+"""What the field does to a collar."""
+
+import dataclasses
+import time
+
+import numpy as np
+import pytest
+
+from benchmarks.soak import soak
+from collarkit.device.client import NoAnswerError, connect
+from collarkit.device.install import FlashOptions, flash
+from collarkit.device.repl import Repl
+from collarkit.device.samples import SampleStream
+from collarkit.export.folder import load_model
+from collarkit.virtual.dog import simulate_dog
+from tests.collars import (
+    LONG_WALK,
+    OUTING,
+    events_until,
+    hello,
+    label_at,
+    labels_of,
+    mpremote,
+    of_kind,
+    on_board,
+    predicted,
+    wait_for,
+)
+
+
+def watch(virtual, until_s):
+    with connect(virtual.port) as collar:
+        events = events_until(collar, label_at(until_s))
+        return events, collar.ask("status")
+
+
+@pytest.mark.parametrize(
+    ("fault", "sensor"),
+    [
+        ("clone-70", "MPU-6500"),
+        ("clone-71", "MPU-9250"),
+        ("clone-72", "MPU-6052C"),
+        ("clone-98", "ICM-20689"),
+        ("clone-55", "unknown chip 0x55"),
+        ("address-69", "MPU-6050"),
+        ("clock=5", "MPU-6050"),
+        ("clock=-5", "MPU-6050"),
+        ("tick-wrap", "MPU-6050"),
+        ("flash-stall", "MPU-6050"),
+        ("gc-pause", "MPU-6050"),
+        ("boot-noise", "MPU-6050"),
+    ],
+)
+def test_these_cost_no_sample(collar_factory, fault, sensor):
+    with connect(collar_factory(replay=OUTING, speed=100, faults=[fault]).port) as collar:
+        assert collar.identity["sensor"] == sensor
+        live = labels_of(events_until(collar, label_at(40)))
+    assert live == predicted(load_model("starter"), OUTING)
+
+
+def test_the_measured_rate_is_the_sensors_own(collar_factory):
+    _, status = watch(collar_factory(replay=LONG_WALK, speed=50, faults=["clock=-5"]), 25)
+    assert status["rate_hz"] == pytest.approx(95, abs=0.2)
+
+
+@pytest.mark.parametrize("chip", [[], ["clone-70"]])
+@pytest.mark.parametrize("fault", ["nack", "timeout", "short-burst", "brown-out", "overflow"])
+def test_a_fault_is_a_reported_gap_and_never_shifted_data(collar_factory, fault, chip):
+    # Each frame holds its own number, so that a lost or shifted one shows.
+    count = np.arange(len(LONG_WALK.frames))[:, None] % 30_000
+    sent = count * [1, 0, 0, -1, 0, 0] + [0, 1, 2048, 0, 2, 3]
+    numbered = dataclasses.replace(LONG_WALK, frames=sent.astype(np.int16))
+    virtual = collar_factory(replay=numbered, speed=20, faults=[f"{fault}=12.5", *chip])
+    with connect(virtual.port) as collar, SampleStream(collar) as stream:
+        stretches = []
+        while stream.timeline.end_s < 18:
+            stretches += filter(None, [stream.read()])
+        status = collar.ask("status")
+    times, frames = map(np.concatenate, zip(*stretches, strict=True))
+    assert (frames[:, [1, 2, 4, 5]] == [1, 2048, 2, 3]).all()
+    assert (frames[:, 0] == -frames[:, 3]).all()
+    (step,) = np.flatnonzero(np.diff(frames[:, 0]) != 1)
+    missing = frames[step + 1, 0] - frames[step, 0] - 1
+    assert missing <= 200
+    assert np.abs(times - (frames[:, 0] - frames[0, 0]) / 100).max() < 0.03
+    # The part of a second before the fault is recorded, but makes no label and counts as lost.
+    assert status["gaps"] == 1
+    assert status["lost"] == pytest.approx(missing + (frames[step, 0] + 1) % 100, abs=2)
+
+
+def test_no_window_spans_a_gap(collar_factory):
+    events, _ = watch(collar_factory(replay=LONG_WALK, speed=50, faults=["overflow=8"]), 15)
+    (gap,) = of_kind("gap", events)
+    assert "overflow" in gap["reason"]
+    times = [t for t, _, _ in labels_of(events)]
+    assert max(t for t in times if t <= gap["t"] + 1) == gap["t"]
+    assert min(t for t in times if t > gap["t"]) == pytest.approx(gap["t"] + gap["lost"] / 100 + 2)
+
+
+def test_a_gap_in_a_replay_is_a_gap_on_the_collar(collar_factory):
+    times = OUTING.times + 5 * (np.arange(4000) >= 1750)
+    broken = dataclasses.replace(OUTING, times=times, segments=(slice(0, 1750), slice(1750, 4000)))
+    events, _ = watch(collar_factory(replay=broken, speed=100), 44)
+    live, offline = labels_of(events), predicted(load_model("starter"), broken)
+    assert [row[1:] for row in live] == [row[1:] for row in offline][: len(live)]
+    assert live[-1][0] == pytest.approx(offline[len(live) - 1][0], abs=1)
+
+
+def test_a_host_that_stops_reading_costs_lines_but_no_samples(collar_factory):
+    virtual = collar_factory(replay=LONG_WALK, speed=50, faults=["host-stall=20"])
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(60))
+        assert collar.lost_lines >= 10
+        assert collar.ask("status")["lost"] == 0
+
+
+def test_a_cut_line_is_dropped_and_counted(collar_factory):
+    with connect(collar_factory(replay=OUTING, speed=50, faults=["cut-line=20"]).port) as collar:
+        live = labels_of(events_until(collar, label_at(40)))
+        assert collar.lost_lines == 1
+    assert len(live) == 38
+    assert set(live) < set(predicted(load_model("starter"), OUTING))
+
+
+@pytest.mark.parametrize("fault", ["frozen", "zeros"])
+def test_a_flat_sensor_is_a_fault_and_never_rest(collar_factory, fault):
+    events, status = watch(collar_factory(replay=LONG_WALK, faults=[fault]), 6)
+    assert {label for _, label, _ in labels_of(events)} == {"unknown"}
+    assert "frozen" in status["faults"]["sensor"]
+
+
+def test_a_clone_gets_its_own_accelerometer_filter(cli, collar_factory):
+    collar_factory(faults=["clone-98"])
+    assert float(cli("doctor").out.partition("noise")[2].split()[0]) < 6  # 8 mg without it
+
+
+def test_the_watchdog_ends_a_hang(collar_factory):
+    virtual = collar_factory(replay=LONG_WALK, speed=50, faults=["hang=70"])
+    with connect(virtual.port) as collar:
+        start = events_until(collar, lambda event: event["kind"] == "start")[-1]
+    assert virtual.supervisor.resets == ["watchdog"]
+    assert "watchdog" in start["faults"]["firmware"]
+    assert start["model"] == "starter"
+
+
+def test_the_watchdog_does_not_bite_at_the_repl(collar_factory):
+    virtual = collar_factory(speed=5000)
+    wait_for(lambda: virtual.supervisor.kept.get("watchdog_ms"))
+    assert mpremote(virtual, "exec", "import time; time.sleep(3600); print('alive')") == "alive\n"
+
+
+def test_the_watchdog_revives_a_collar_whose_upload_was_abandoned(collar_factory):
+    virtual = collar_factory(speed=500)
+    with Repl(virtual.port) as repl:
+        repl.call("guard", 500)
+        wait_for(lambda: "watchdog" in virtual.supervisor.resets)
+    assert hello(virtual)["model"] == "starter"
+
+
+def test_a_crash_loop_says_why_and_can_be_flashed(cli, collar_factory):
+    virtual = collar_factory()
+    on_board(virtual, "with open('/lib/collar/power.py', 'w') as file: file.write('1 / 0')")
+    wait_for(lambda: virtual.supervisor.resets.count("reset") >= 7)
+    with pytest.raises(NoAnswerError, match=r"keeps crashing.*power.py.*ZeroDivisionError"):
+        connect(virtual.port)
+    assert "ZeroDivisionError" in cli("doctor").out
+    assert flash(virtual.port, FlashOptions())["faults"] == {}
+
+
+def test_repeated_crashes_give_up_the_model_first(collar_factory):
+    virtual = collar_factory(speed=20, faults=["crash=20"])
+    with connect(virtual.port) as collar:
+        events = events_until(collar, lambda e: e["kind"] == "start" and e["model"] == "jerk")
+    assert "the `crash` fault" in events[-1]["faults"]["firmware"]
+    assert "kept crashing" in events[-1]["faults"]["model"]
+
+
+def test_damaged_settings_fall_back_to_the_defaults(cli, collar_factory):
+    virtual = collar_factory()
+    on_board(virtual, "with open('/settings.json', 'w') as f: f.write('{\"format\": 1, \"na')")
+    assert "defaults apply" in hello(virtual)["faults"]["settings"]
+    assert cli("config", "name", "Rex").status == 0
+    assert hello(virtual)["faults"] == {}
+
+
+def test_nonsense_on_the_console_is_answered_and_harmless(collar_factory):
+    virtual = collar_factory(replay=simulate_dog(2, [("walking", 300)]))
+    with connect(virtual.port) as collar:
+        for line in (
+            b"\xff\xfe",
+            b"x" * 900,
+            b"config [1]",
+            b'config {"key":"name"} *1',
+            b"record {",
+        ):
+            collar._write(line + b"\r")
+            time.sleep(0.05)
+        status = collar.ask("status")
+    assert (status["lost"], status["faults"], virtual.supervisor.resets) == (0, {}, [])
+
+
+def test_an_hour_of_the_soak(micropython):
+    assert soak(3600, seed=2, show=print) == []

@@ -1,0 +1,52 @@
+import pytest
+
+from collarkit.device.client import connect
+from collarkit.device.install import push
+from collarkit.export.folder import load_model
+from collarkit.virtual.dog import simulate_dog
+from tests.collars import LONG_WALK, events_until, hello, label_at, labels_of, of_kind, predicted
+
+
+def on_battery(collar_factory, model, replay=LONG_WALK, **options):
+    virtual = collar_factory(replay=replay, **options)
+    push(virtual.port, load_model(model))
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="battery")
+    virtual.power_cycle()
+    return virtual
+
+
+@pytest.mark.parametrize("chip", [[], ["clone-70"]])
+def test_it_sleeps_between_drains_after_the_boot_window_and_loses_nothing(collar_factory, chip):
+    virtual = on_battery(collar_factory, "starter", speed=100, faults=chip)
+    with connect(virtual.port) as collar:
+        events = events_until(collar, label_at(300))
+    assert labels_of(events) == predicted(load_model("starter"), LONG_WALK)[:299]
+    board = virtual.supervisor.kept
+    assert 0.85 < board["slept_us"] / (board["now_us"] - 30e6) < 1
+
+
+def test_a_host_can_connect_at_boot_and_wake_a_sleeping_collar(collar_factory):
+    virtual = on_battery(collar_factory, "starter", speed=15)
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(25))
+        assert virtual.supervisor.kept["slept_us"] == 0
+        events_until(collar, label_at(50))
+    assert virtual.supervisor.kept["slept_us"] > 0
+    assert hello(virtual)["model"] == "starter"
+
+
+def test_a_model_without_the_gyro_turns_it_off(collar_factory):
+    nap = simulate_dog(5, [("lying", 720), ("walking", 200)])
+    with connect(on_battery(collar_factory, "jerk", nap, speed=1000).port) as collar:
+        hourly = events_until(collar, lambda event: event["kind"] == "sleep_hourly")[-1]
+    assert {epoch["gyro_mean"] for epoch in hourly["window_epochs"]} == {None}
+
+
+def test_the_gyro_stays_on_when_the_clock_is_poor_without_it(collar_factory):
+    virtual = on_battery(collar_factory, "jerk", speed=10, faults=["oscillator=-8"])
+    with connect(virtual.port) as collar:
+        events = events_until(collar, label_at(24))
+        status = collar.ask("status")
+    assert "gyro" in of_kind("gap", events)[0]["reason"]
+    assert (status["gyro"], status["rate_hz"]) == (True, pytest.approx(100, abs=0.2))

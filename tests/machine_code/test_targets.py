@@ -1,0 +1,100 @@
+"""Every kernel's real machine code gives the host's numbers, within the budgets."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from collar.packing import Packer
+from collarkit.export.folder import load_model
+from collarkit.firmware import FIRMWARE
+from collarkit.machine_code import rv32, xtensa
+from collarkit.machine_code.calls import loaded_firmware, noting_calls
+from collarkit.machine_code.cost import code_size, cost_of, pipeline_calls
+from collarkit.machine_code.mpy import kernel_names
+from collarkit.recordings.reader import read_recordings
+from collarkit.recordings.recording import fifo_bytes
+from collarkit.training.options import TrainOptions
+from collarkit.training.train import train
+from collarkit.virtual.dog import simulate_dog
+
+RANDOM = np.random.default_rng(0)
+ORDINARY = np.split(simulate_dog(9, [("lying", 3), ("running", 3), ("walking", 24)]).frames, 30)
+FULL_SCALE = [
+    *RANDOM.integers(-32768, 32768, (3, 100, 6)),
+    *RANDOM.choice([-32768, 32767], (3, 100, 6)),
+    *RANDOM.choice([-32768, 32767], (3, 4, 6)).repeat(25, axis=1),
+    *np.full((2, 100, 6), 32767),
+    *np.full((2, 100, 6), -32768),
+    *RANDOM.integers(-32768, 32768, (2, 50, 6)).repeat(2, axis=1),
+]
+SECONDS = [fifo_bytes(frames) for frames in (*ORDINARY, *FULL_SCALE)]
+
+
+@pytest.fixture(params=[rv32, xtensa], ids=["rv32", "xtensa"])
+def target(request):
+    if request.param is xtensa and not (shutil.which(xtensa.QEMU) or os.environ.get("CI")):
+        pytest.skip("qemu-user is not installed")
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def every_call():
+    dogs = [simulate_dog(seed) for seed in range(2)]
+    recipes = [TrainOptions(name, "qda", folds=2) for name in ("kumpulainen", "quaternion")]
+    models = [load_model("starter"), *(train(dogs, options=options).model for options in recipes)]
+    models.append(train(dogs, options=TrainOptions(folds=2)).model)
+    calls = [
+        call
+        for model in models
+        for standing in (None, (-32768, 32767, 0))
+        for second in pipeline_calls(model, SECONDS, standing)
+        for call in second
+    ]
+    with noting_calls(loaded_firmware()) as packing:
+        for second in SECONDS:
+            Packer().block(bytearray(second), 100, False, 0)
+    return calls + packing
+
+
+def test_no_kernel_is_left_out(every_call):
+    sources = [path.read_text("utf-8") for path in FIRMWARE.rglob("*.py")]
+    kernels = {(name, source) for source in sources for name in kernel_names(source)}
+    assert {name for name, _ in kernels - {call.kernel for call in every_call}} == set()
+
+
+def test_every_kernel_agrees_with_the_host_bit_for_bit(target, every_call):
+    for start in range(0, len(every_call), 1000):
+        calls = every_call[start : start + 1000]
+        ran = xtensa.run(calls, count=False) if target is xtensa else rv32.run(calls)
+        differing = {
+            c.kernel.name for c, e in zip(calls, ran.effects, strict=True) if c.effect != e
+        }
+        assert not differing
+
+
+def check_budgets(model, target, most_instructions):
+    seconds = pipeline_calls(model, SECONDS, (355, 0, 2017))
+    # Counting on Xtensa is slow, so RV32 finds the dearest seconds.
+    dearest = sorted(seconds, key=lambda calls: rv32.run(calls).instructions)[-2:]
+    for calls in dearest:
+        assert 10_000 < target.run(calls).instructions <= most_instructions
+    assert code_size(dearest[-1], target.ARCH) <= 20 * 1024
+    assert cost_of(model).model_bytes <= 16 * 1024
+
+
+@pytest.mark.parametrize(("name", "budget"), [("jerk", 60_000), ("starter", 250_000)])
+def test_ready_made_models_keep_their_budgets(target, name, budget):
+    check_budgets(load_model(name), target, budget)
+
+
+@pytest.fixture(scope="module")
+def hard_model(real_data):
+    """Human data is hard enough to make the default recipe use all that it may."""
+    recordings = read_recordings(sorted((real_data / "people").iterdir())[:8])
+    return train(recordings, options=TrainOptions(folds=2)).model
+
+
+def test_the_default_recipe_keeps_the_budgets(target, hard_model):
+    check_budgets(hard_model, target, 250_000)

@@ -1,0 +1,87 @@
+"""The virtual board punishes the mistakes that a real one does."""
+
+import pytest
+
+from tests.collars import on_board
+
+PRELUDE = """
+import machine, struct, time
+bus = machine.I2C(0, sda=21, scl=22)
+def put(register, value): bus.writeto_mem(0x68, register, bytes([value]))
+def get(register, count=1): return list(bus.readfrom_mem(0x68, register, count))
+def waiting(): return struct.unpack(">H", bytes(get(0x72, 2)))[0]
+def start(*more):
+    put(0x6B, 0x80); time.sleep_ms(100); put(0x6B, 1); time.sleep_ms(100)
+    for register, value in ((0x19, 9), (0x38, 0x10)) + more + ((0x6A, 0x40), (0x23, 0x78)):
+        put(register, value)
+FILTER = (0x1A, 3)
+"""
+
+
+@pytest.fixture
+def probe(collar_factory):
+    def run(source, faults=()):
+        return on_board(collar_factory(image=None, speed=100, faults=faults), PRELUDE + source)
+
+    return run
+
+
+def test_it_wakes_asleep_and_reads_zero(probe):
+    source = "put(0x6B, 0x80); result = get(0x6B) + get(0x75) + get(0x3B, 6)"
+    assert probe(source) == [0x40, 0x68] + [0] * 6
+
+
+def test_the_filter_decides_the_base_rate(probe):
+    source = "start(%s); time.sleep_ms(100); result = waiting() // 12"
+    assert (probe(source % "FILTER"), probe(source % "")) == (10, pytest.approx(80, abs=1))
+
+
+@pytest.mark.parametrize(("faults", "size"), [([], 1024), (["clone-70"], 512)])
+def test_an_overflow_drops_bytes_and_its_flag_clears_on_reading(probe, faults, size):
+    source = "start(FILTER); time.sleep_ms(2000); result = [waiting()] + get(0x3A) + get(0x3A)"
+    assert probe(source, faults) == [size, 0x10, 0]
+
+
+def test_the_fifo_resets_only_while_off_and_repeats_a_byte_when_empty(probe):
+    source = """
+start(FILTER); time.sleep_ms(200); put(0x6A, 0x44); result = [waiting()]
+last = get(0x74, 12)[-1]; put(0x6A, 0); put(0x6A, 4)
+result += [waiting(), get(0x74, 3) == [last] * 3]
+"""
+    assert probe(source) == [240, 0, True]
+
+
+def test_the_range_sets_the_scale(probe):
+    source = """
+start(FILTER, (0x1C, %d)); time.sleep_ms(20)
+result = struct.unpack(">h", bytes(get(0x3B, 2)))[0]
+"""
+    assert probe(source % 0) == pytest.approx(8 * probe(source % 0x18), rel=0.02)
+
+
+def test_a_long_burst_times_out_on_a_slow_bus(probe):
+    source = """
+bus = machine.I2C(0, sda=21, scl=22, freq=100_000)
+try: get(0x74, 600)
+except OSError as error: result = error.args[0]
+"""
+    assert probe(source) == 116
+
+
+def test_the_clock_charges_for_the_console_and_the_flash(probe):
+    source = """
+def timed(action):
+    before = time.ticks_ms(); action(); return time.ticks_diff(time.ticks_ms(), before)
+def save():
+    with open("x", "wb") as file: file.write(bytes(1000))
+result = [timed(lambda: print("x" * 1150)), timed(save)]
+"""
+    console_ms, flash_ms = probe(source)
+    assert console_ms == pytest.approx(100, abs=2)
+    assert 80 <= flash_ms < 100
+
+
+def test_ticks_wrap_at_two_to_the_thirty(probe):
+    source = "before = time.ticks_ms(); time.sleep(20); result = [before, time.ticks_ms()]"
+    before, after = probe(source, ["tick-wrap"])
+    assert after == pytest.approx(before + 20_000 - 2**30, abs=2)
