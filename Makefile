@@ -43,4 +43,8 @@ starter: install
 
 .PHONY: soak
 soak: install
-	$(BIN)/python benchmarks/soak.py
+	$(BIN)/python -m benchmarks.soak
+
+.PHONY: bench
+bench: install
+	$(BIN)/python -m benchmarks.speed $(if $(PEER),--peer $(PEER)) $(if $(MODEL),--model $(MODEL))
