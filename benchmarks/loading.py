@@ -28,15 +28,15 @@ def write_day(path: Path) -> None:
     write_recording(path, simulate_dog(1, [(name, 3600) for name in BEHAVIOURS * 4]))
 
 
-def measure(code: str, path: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes of a fresh process, imports included."""
+def measure(code: str, path: Path) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes of a fresh process, imports included."""
     started = time.perf_counter()
     script = f"import sys, pathlib; path = pathlib.Path(sys.argv[1])\n{code}"
     process = subprocess.Popen([sys.executable, "-c", script, path])
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"reading {path} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main(folder: Path) -> None:
@@ -50,10 +50,11 @@ def main(folder: Path) -> None:
             process.join()
     real = [Path(data, "people")] if (data := os.environ.get("COLLAR_DATA")) else []
     for path in [*writers, *real]:
-        (seconds, peak), (plain_seconds, plain_peak) = measure(READER, path), measure(ARROW, path)
+        seconds, cpu, peak = measure(READER, path)
+        _, plain_cpu, plain_peak = measure(ARROW, path)
         print(
-            f"{path.name:16} {seconds:5.1f} s {peak:5.0f} MB   "
-            f"{seconds / plain_seconds:.2f} of Arrow's time, {peak / plain_peak:.2f} of its memory"
+            f"{path.name:16} {seconds:5.1f} s, {cpu:5.1f} s of CPU, {peak:4.0f} MB; "
+            f"{cpu / plain_cpu:.2f} of Arrow's CPU time, {peak / plain_peak:.2f} of its memory"
         )
 
 
