@@ -79,7 +79,8 @@ def test_a_label_with_one_window_is_no_obstacle(classifier):
     frames = np.arange(len(dog.frames))
     broken = (frames >= 4200) & (frames % 100 < 50)
     dog = replace(dog, label_codes=np.where(broken, UNLABELLED, dog.label_codes).astype(np.int16))
-    training = train([dog], options=TrainOptions("quaternion", classifier, folds=2))
+    other = simulate_dog(1, [("lying", 20), ("walking", 20)])
+    training = train([dog, other], options=TrainOptions("quaternion", classifier, folds=2))
     assert training.model.labels == ("lying", "running", "walking")
 
 

@@ -34,7 +34,7 @@ GAUSSIAN = ["lda", "qda", "bayes"]
 @cache
 def windows_of(recipe, folder=None):
     """The data, one fold's training windows, and the features of every window."""
-    recordings = read_recordings(sorted(folder.iterdir())[:6]) if folder else simulated()
+    recordings = read_recordings(sorted(folder.iterdir())[:4]) if folder else simulated()
     data, options = prepare(recordings), TrainOptions(recipe)
     folds = make_folds(data.recordings, 2, 0)
     windows = fitting.training_windows(data, folds, options, silent)

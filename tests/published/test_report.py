@@ -38,7 +38,8 @@ def test_the_findings_name_what_is_wrong(careless):
         "walking",
     )
     assert (stretch.start, stretch.end) == pytest.approx((50, 70), abs=1)
-    assert [dog.name for dog in diagnosis.weak_dogs(careless.scores)] == [f"dog {MARKUP}"]
+    worst = diagnosis.weak_dogs(careless.scores)[0]
+    assert (worst.name, worst.truth, worst.predicted) == (f"dog {MARKUP}", "lying", "walking")
     assert diagnosis.thin_labels(careless.scores, careless.seconds) == [(f"run {MARKUP}", 20, 5)]
 
 

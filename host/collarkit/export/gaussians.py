@@ -58,11 +58,11 @@ def _gaussians(model: Any) -> Iterator[tuple[float, Floats, Floats]]:
         for prior, means, rotation, variances in zip(
             model.priors_, model.means_, model.rotations_, model.scalings_, strict=True
         ):
-            rows = np.linalg.qr((rotation * variances**-0.5).T, "r")
+            rows = np.linalg.qr((rotation * variances**-0.5).T).R
             yield np.log(prior) - np.log(variances).sum() / 2, means, rows
     else:
         # LDA's labels share their spread, so only the directions between their means count.
         between = (model.means_[1:] - model.means_[0]) @ model.scalings_
-        rows = np.linalg.qr((model.scalings_ @ np.linalg.qr(between.T).Q).T, "r")
+        rows = np.linalg.qr((model.scalings_ @ np.linalg.qr(between.T).Q).T).R
         for prior, means in zip(model.priors_, model.means_, strict=True):
             yield np.log(prior), means, rows

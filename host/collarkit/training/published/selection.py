@@ -25,7 +25,7 @@ def sample(codes: Rows, count: int) -> Rows:
     return np.union1d(evenly, np.concatenate(firsts))
 
 
-def f_scores(values: NDArray[Any], codes: Rows) -> Floats:
+def f_scores(values: NDArray[Any], codes: NDArray[Any]) -> Floats:
     """Chen and Lin's F-score: the spread of the labels' means over the spread within labels."""
     groups = [values[codes == code].astype(float) for code in np.unique(codes)]
     overall = values.mean(axis=0, dtype=float)
@@ -78,11 +78,11 @@ class Trials(NamedTuple):
 
     def right(self, columns: list[int]) -> int:
         """How many of the scored windows it gets right."""
-        right = 0
+        right, chosen = 0, np.array(columns)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for fit, score in self.splits:
-                self.estimator.fit(self.values[np.ix_(fit, columns)], self.codes[fit])
-                said = self.estimator.predict(self.values[np.ix_(score, columns)])
+                self.estimator.fit(self.values[np.ix_(fit, chosen)], self.codes[fit])
+                said = self.estimator.predict(self.values[np.ix_(score, chosen)])
                 right += int((said == self.codes[score]).sum())
         return right
 

@@ -76,7 +76,7 @@ def quaternion_tables(
     }
     named = named_options(list(papers), options)
     scores = {name: each.scores for name, each in compare(recordings, named, progress).items()}
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, each in scores.items():
         progress("Scoring over shuffled windows", len(rows), len(scores))
         shuffled = mean_f1(_over_shuffled_windows(recordings, named[name]))
