@@ -12,7 +12,8 @@ from collarkit.export.folder import load_model
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.training.comparison import compare, named_options, paired_tests
 from collarkit.training.options import Conditions, TrainOptions
-from collarkit.training.published.between_dogs import errors_by_activity_level, read_breeds
+from collarkit.training.published.between_dogs import errors_by_activity_level
+from collarkit.training.published.breeds import read_breeds
 from collarkit.training.scores import Scores
 from collarkit.training.train import train
 from collarkit.virtual.dog import simulate_dog
@@ -143,7 +144,7 @@ def test_errors_are_graded_by_activity_level():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_table_of_dogs_as_spreadsheets_save_it(tmp_path, encoding, delimiter):
-    text = 'Dog ID,Breed\r\n16," Mudi"\r\n17,Crossbreed\r\n18\r\n\r\n19,Löwchen'
+    text = 'Our dogs\r\nDog ID,Breed\r\n16," Mudi"\r\n17,Crossbreed\r\n18\r\n\r\n19,Löwchen'
     (tmp_path / "dogs.csv").write_bytes(text.replace(",", delimiter).encode(encoding))
     assert read_breeds(tmp_path / "dogs.csv") == {"16": "mudi", "19": "löwchen"}
 

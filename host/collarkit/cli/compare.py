@@ -76,7 +76,8 @@ def _compare(args: argparse.Namespace) -> None:
 
 def _reproduce(args: argparse.Namespace) -> None:
     from collarkit.training.dataset import fingerprint
-    from collarkit.training.published.between_dogs import gerencser_tables, read_breeds
+    from collarkit.training.published.between_dogs import gerencser_tables
+    from collarkit.training.published.breeds import read_breeds
     from collarkit.training.published.studies import kumpulainen_tables, quaternion_tables
 
     if args.dog_info and args.paper != "gerencser":

@@ -1,13 +1,9 @@
 """Gerencser et al.'s question: how well does what was learnt on some dogs carry over to others?"""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
-from itertools import islice, permutations
-from pathlib import Path
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
-from collarkit.recordings.streams import read_blocks
 from collarkit.training import fitting
 from collarkit.training.dataset import prepare
 from collarkit.training.folds import Folds
@@ -34,8 +29,6 @@ _LEVELS = {
     3: ("canter", "gallop", "run"),
 }
 _GRADES = ("same_level", "off_by_1", "off_by_2", "off_by_3", "ungraded")
-_NO_BREED = ("", "crossbreed", "mixed", "mixed breed", "unknown")
-_DOG_HEADINGS = ("dogid", "dog", "name", "id")
 _REPEATS = 10  # of each comparison, as in the paper
 _DOG_COUNTS = (1, 2, 6, 10, 20)
 _RANKED = 15
@@ -48,32 +41,6 @@ class _Trial(NamedTuple):
     fit_on: list[int]
     """Indices of recordings."""
     score_on: list[int]
-
-
-def read_breeds(path: Path, encoding: str | None = None) -> dict[str, str]:
-    """Each dog's breed, from a table like DogInfo.csv. Crossbreeds share no breed."""
-    with closing(read_blocks(path, encoding, lambda done: None)) as blocks:
-        text = b"".join(islice(blocks, 2)).decode(errors="replace")
-        if next(blocks, None):
-            raise CollarError(f"{path} is too large for a table of dogs; is it the right file?")
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    try:
-        rows = list(csv.reader(io.StringIO(text, None), delimiter=delimiter))
-    except csv.Error as error:
-        raise CollarError(f"{path} is not CSV ({error})") from None
-    headings = ["".join(filter(str.isalpha, cell)).lower() for row in rows[:1] for cell in row]
-    dog = next((heading for heading in _DOG_HEADINGS if heading in headings), None)
-    if dog is None or "breed" not in headings:
-        raise CollarError(f"{path} needs columns headed DogID and Breed")
-    breeds: dict[str, str] = {}
-    for row in rows[1:]:
-        cells = dict(zip(headings, map(str.strip, row), strict=False))
-        name, breed = cells.get(dog, ""), cells.get("breed", "").casefold()
-        if breed not in _NO_BREED and breeds.setdefault(name, breed) != breed:
-            raise CollarError(
-                f"{path} gives the dog {name} two breeds; keep one line for each dog"
-            )
-    return breeds
 
 
 def activity_level(label: str) -> int | None:
