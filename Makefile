@@ -7,7 +7,7 @@ MYPY_MICROPYTHON := $(BIN)/mypy --config-file firmware/mypy.ini
 COLLAR_DATA ?= $(abspath $(wildcard ../shared/data))
 export COLLAR_DATA
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint starter bench bench-host bench-wire soak
 
 install: .venv/installed
 
@@ -35,16 +35,19 @@ lint: install $(STUBS)
 	MYPYPATH=firmware:host/collarkit/device:host/collarkit/virtual $(MYPY_MICROPYTHON) \
 		--explicit-package-bases host/collarkit/device/on_board host/collarkit/virtual/board
 
-.PHONY: starter
 starter: install
 	$(BIN)/collar train $(COLLAR_DATA)/one-dog --rate 100 --neck-axis any -o models/starter \
 		--behaviours lying,sitting,walking,running --merge resting=lying,sitting
 	rm -f models/starter/report.html
 
-.PHONY: soak
-soak: install
-	$(BIN)/python -m benchmarks.soak
-
-.PHONY: bench
 bench: install
 	$(BIN)/python -m benchmarks.speed $(if $(PEER),--peer $(PEER)) $(if $(MODEL),--model $(MODEL))
+
+bench-host: install
+	$(BIN)/python -m benchmarks.host build/inputs
+
+bench-wire: install
+	$(BIN)/python -m benchmarks.wire $(if $(MODEL),--model $(MODEL))
+
+soak: install
+	$(BIN)/python -m benchmarks.soak

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import sys
+import threading
 
 import pytest
 
@@ -157,3 +158,20 @@ def test_chips_and_architectures_as_boards_report_them():
         *["rv32imc"] * 2,
     ]
     assert architecture(0x2A06) is None  # MicroPython 1.22
+
+
+def test_a_collar_that_speaks_but_will_not_stop_is_never_erased(cli, esptool, silent_port):
+    log, (_, far_end) = esptool(), silent_port
+    done = threading.Event()
+
+    def chatter():
+        while not done.wait(0.05):
+            os.write(far_end, b'{"kind":"label"}\r\n')
+
+    speaker = threading.Thread(target=chatter)
+    speaker.start()
+    result = cli("flash", "--board", "esp32-devkitc", "--yes")
+    done.set()
+    speaker.join()
+    assert_one_line(result, "lost the board")
+    assert not log.exists()
