@@ -18,11 +18,13 @@ from collar.frames import RATE_HZ
 from collar.pipeline import Pipeline
 from collar.power import Power
 from collar.sampler import Sampler, open_bus
-from collar.settings import DEFAULTS, Settings, load_json
+from collar.settings import DEFAULTS, Settings
+from collar.storage import free_bytes, load_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from collar.console import Fields
     from collar.recorder import Recorder
@@ -145,7 +147,8 @@ class App:
         return _hundredths(self._sampler.delivered + self._sampler.lost)
 
     def _load_model(self) -> None:
-        self._model = self._pipeline = None  # type: ignore[assignment]  # frees the old one first
+        self._model: Any = None  # frees the old one's heap first
+        self._pipeline: Any = None
         while True:
             try:
                 self._model = models.load(self._models[0])
@@ -156,7 +159,7 @@ class App:
 
     def _make_pipeline(self) -> None:
         rest_jerk = round(self._settings["rest_jerk"] * 1024)
-        self._pipeline: Pipeline = Pipeline(self._model, self._settings["standing"], rest_jerk)
+        self._pipeline = Pipeline(self._model, self._settings["standing"], rest_jerk)
 
     def _drop_model(self, reason: str) -> None:
         if len(self._models) == 1:
@@ -202,7 +205,6 @@ class App:
     def _status(self, request: "Fields") -> "Fields":
         sampler = self._sampler
         gc.collect()
-        block, _, _, free_blocks = os.statvfs("/")[:4]
         return dict(
             self._hello(request),
             uptime_s=self.uptime.seconds,
@@ -215,7 +217,7 @@ class App:
             longest_loop_us=self._longest_turn_us,
             heap_used=gc.mem_alloc(),
             heap_free=gc.mem_free(),
-            flash_free=block * free_blocks,
+            flash_free=free_bytes(),
         )
 
     def _config(self, request: "Fields") -> "Fields":

@@ -4,6 +4,10 @@ import os
 import time
 from binascii import hexlify
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Uptime:
     """Whole seconds and milliseconds are kept apart so that both stay small integers."""
@@ -25,5 +29,5 @@ class Uptime:
         """Allocates after 12.4 days, so keep it out of the steady state."""
         return self.seconds * 1000 + self.ms
 
-    def ms_at(self, ticks: int) -> int:
+    def ms_at(self, ticks: "Any") -> int:
         return self.total_ms() + time.ticks_diff(ticks, self._ticks)

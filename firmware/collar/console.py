@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     Fields = dict[str, Any]
-    Handler = Callable[[Fields], Fields | Iterator[Fields]]
 
 _LONGEST_COMMAND = const(256)  # the board's input buffer holds 260 bytes
 _PIECE_BYTES = const(400)
@@ -30,13 +29,14 @@ def _render(fields: "Fields") -> str:
 
 class Console:
     def __init__(self) -> None:
-        self.commands: dict[str, Handler] = {}
+        # A command returns its reply, or is a generator of replies.
+        self.commands: dict[str, Callable[[Fields], Any]] = {}
         self._seq = 0
         self._queue: list[tuple[str, Fields | str | Iterator[str]]] = []
         self._line: Iterator[bytes] | None = None
         self._replies: Iterator[None] | None = None
         self._last_reply: Fields = {}
-        self._muted_at: int | None = None
+        self._muted_at: Any = None
         self._typed = bytearray()
         self._input = select.poll()
         self._input.register(sys.stdin, select.POLLIN)

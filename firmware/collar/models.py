@@ -5,7 +5,7 @@ import hashlib
 import sys
 from binascii import hexlify
 
-from collar.settings import load_json, save_json
+from collar.storage import load_json, save_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ _ZERO = const(65536)  # keeps the stored distances positive
 _FARTHEST = const(32767)  # 128 standard deviations
 _FARTHEST_COST = const(4194048)
 _WIDEST = const(4194303)  # has room for eight more bits
+_COARSE = const(5)  # the shift for a second try, which reaches 4096 standard deviations
 _BEST_SCORE = const(4000)
 
 
@@ -28,9 +29,10 @@ def score(values: ptr32, table: ptr8, work: ptr32) -> int:
     columns = table[1] & 255
     at = 2 + columns
     least = _FARTHEST_COST
+    coarse = 0
     label = 0
     while label < labels:
-        cost = (table[at] * 256 + table[at + 1]) * 256 + table[at + 2]
+        cost = ((table[at] * 256 + table[at + 1]) * 256 + table[at + 2]) >> (2 * coarse)
         rows = table[at + 3] & 255
         at += 4
         i = 0
@@ -56,9 +58,10 @@ def score(values: ptr32, table: ptr8, work: ptr32) -> int:
             if shift >= 8:
                 row += high >> (shift - 8)
             elif high > _WIDEST or high < -_WIDEST:
-                row = _FARTHEST
+                row = _WIDEST
             else:
                 row += (high * 256 + (low & 255)) >> shift
+            row >>= coarse
             if row > _FARTHEST or row < -_FARTHEST:
                 row = _FARTHEST
             cost += (row * row + 128) >> 8
@@ -67,14 +70,18 @@ def score(values: ptr32, table: ptr8, work: ptr32) -> int:
         if cost < least:
             least = cost
         label += 1
+        if label == labels and least == _FARTHEST_COST and not coarse:
+            coarse = _COARSE
+            label = 0
+            at = 2 + columns
 
-    # A softmax, in powers of two. A window that is far from every label gets no score at all.
+    # A softmax, in powers of two. A window that is out of every label's reach gets no score at all.
     while label:
         label -= 1
         excess = work[label] - least
         work[label] = 0
-        if excess < 4096 and least < _FARTHEST_COST:
-            excess = (excess * 369 + 255) >> 8  # 512ths of a bit
+        if excess < 4096 >> (2 * coarse) and least < _FARTHEST_COST:
+            excess = ((excess << (2 * coarse)) * 369 + 255) >> 8  # 512ths of a bit
             part = excess & 511
             work[label] = (_BEST_SCORE - ((part * (2686 * 512 - 686 * part)) >> 18)) >> (
                 excess >> 9

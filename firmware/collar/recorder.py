@@ -10,7 +10,7 @@ from micropython import const
 from collar.frames import RATE_HZ
 from collar.journal import MAX_BYTES as JOURNAL_BYTES
 from collar.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
-from collar.settings import load_json, save_json
+from collar.storage import free_bytes, load_json, save_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 
 _FOLDER = "/recordings"
 _NO_SPACE = const(28)  # MicroPython's errno has no name for it
-_FLASH_BLOCK = const(4096)
 _UPDATE_BYTES = const(160 * 1024)  # a second copy of the firmware, or a new model
-_BYTES_PER_MINUTE = const(47_000)  # a dog that never stops moving; one at rest takes a third
+_BYTES_PER_MINUTE = const(44_000)  # a dog that walks and runs by turns; at rest it takes half
 _SYNC_EVERY_S = const(5)
 _FETCH_BYTES = const(1020)
 
@@ -55,9 +54,9 @@ def _frames_in(number: int) -> int:
 
 def _room() -> int:
     """Free flash, less what the journal may still grow by and what an update needs."""
-    journal = sum(entry[3] for entry in os.ilistdir("/journal")) if _exists("/journal") else 0
-    free = os.statvfs("/")[3] * _FLASH_BLOCK
-    return max(free - max(JOURNAL_BYTES - journal, 0) - _UPDATE_BYTES, 0)
+    names = os.listdir("/journal") if _exists("/journal") else []
+    journal = sum(os.stat("/journal/" + name)[6] for name in names)
+    return max(free_bytes() - max(JOURNAL_BYTES - journal, 0) - _UPDATE_BYTES, 0)
 
 
 class Recorder:

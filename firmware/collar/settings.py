@@ -1,14 +1,12 @@
 # What the owner has set, checked before it is stored, in a file that is replaced atomically.
 
-import json
-import os
+from collar.storage import load_json, save_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _PATH = "/settings.json"
-_FORMAT = 1
 _LONGEST_NAME = 32
 
 DEFAULTS = {
@@ -52,24 +50,6 @@ def check(key: str, value: "Any") -> None:
         raise ValueError("there is no such setting; known are " + ", ".join(sorted(DEFAULTS)))
     if not valid:
         raise ValueError("%s must be %s" % (key, rule))
-
-
-def load_json(path: str) -> "dict[str, Any]":
-    """A missing file is empty. A damaged or newer one raises ValueError."""
-    try:
-        with open(path) as file:
-            stored = json.load(file)
-    except OSError:
-        return {}
-    if not isinstance(stored, dict) or stored.pop("format", None) != _FORMAT:
-        raise ValueError("not format %d" % _FORMAT)
-    return stored
-
-
-def save_json(path: str, values: "dict[str, Any]") -> None:
-    with open(path + ".new", "w") as file:
-        file.write(json.dumps(dict(values, format=_FORMAT)))
-    os.rename(path + ".new", path)
 
 
 class Settings:

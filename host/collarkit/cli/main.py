@@ -1,6 +1,7 @@
 """The entry point. Command modules import the library inside their handlers, to start fast."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels outside its code page
     args = build_parser().parse_args(argv)
     try:
         status: int | None = args.run(args)

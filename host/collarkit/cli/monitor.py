@@ -91,8 +91,12 @@ def watch(
     return None
 
 
+def show_label(t: float, label: str, confidence: float) -> None:
+    show(f"{t:9.2f}  {label}  {confidence:.2f}")
+
+
 def _show_plain(event: Outcome) -> None:
     if event["kind"] == "label":
-        show(f"{event['t']:9.2f}  {event['label']}  {event['confidence']:.2f}")
+        show_label(event["t"], event["label"], event["confidence"])
     else:
         say(describe_event(event))

@@ -73,7 +73,7 @@ def run_on_ports(
     """For one port, JSON is an object and a failure is raised. For several, or --all, a list."""
     if len(ports) == 1 and not args.all:
         with progress_display() as progress:
-            outcome = {"port": ports[0], "ok": True} | job(ports[0], progress)
+            outcome: Outcome = {"port": ports[0], "ok": True} | job(ports[0], progress)
         show_json(outcome) if args.json else show(outcome["message"])
         return 0
 

@@ -32,12 +32,13 @@ def read_blocks(data: bytes) -> Iterator[Block]:
         if data[end : end + CRC_BYTES] != struct.pack("<I", zlib.crc32(data[start:end])):
             raise ValueError(f"the block at byte {start} is damaged")
         packed = np.frombuffer(data[start + HEAD_BYTES : end], np.uint8)
-        frames = _unpack(packed[:_AXES], np.unpackbits(packed[_AXES:]), count)
+        frames = _unpack(packed[:_AXES].copy(), np.unpackbits(packed[_AXES:]), count)
         yield Block(frames, bool(after_gap), end_ms)
         start = end + CRC_BYTES
 
 
-@numba.njit(cache=True, boundscheck=True)
+# The signature makes it compile at import, and not while the first samples wait.
+@numba.njit("i2[:, :](u1[:], u1[:], i8)", cache=True, boundscheck=True)
 def _unpack(modes: NDArray[np.uint8], bits: NDArray[np.uint8], count: int) -> NDArray[np.int16]:
     frames = np.empty((count, _AXES), np.int16)
     at = 0

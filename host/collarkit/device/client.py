@@ -156,8 +156,8 @@ class Collar:
                     told = ("start", "fault")
                     self._events = deque(e for e in self._events if e["kind"] not in told)
                     return reply
-                self._check_not_stopped()
                 self._write(b"\n")  # a collar in light sleep hears only now and then
+            self._check_not_stopped()
         raise NoAnswerError(
             f"no collar answers on {self.port}; press its reset button, "
             "or run `collar flash` if it is a new board"

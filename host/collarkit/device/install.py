@@ -47,9 +47,14 @@ def flash(port: str, options: FlashOptions, progress: Progress = silent) -> Mess
             raise
         if not options.may_erase(f"{port} has no usable MicroPython. Erase the whole board?"):
             raise CollarError(f"{port} was not erased; --yes allows it") from problem
-    return _flash_firmware(
-        install_micropython(port, board, options.image, progress), options, progress
-    )
+    port = install_micropython(port, board, options.image, progress)
+    try:
+        return _flash_firmware(port, options, progress)
+    except NoMicroPythonError as problem:
+        raise CollarError(
+            "MicroPython was written, but does not start or is older than 1.23; "
+            "press the reset button, and run `collar flash` again"
+        ) from problem
 
 
 def push(port: str, model: Model, progress: Progress = silent) -> Message:

@@ -57,7 +57,7 @@ def open_port(port: str, patience_s: float = _BUSY_PATIENCE_S) -> serial.Serial:
     while True:
         try:
             return _open(port)
-        except (serial.SerialException, OSError) as error:
+        except Exception as error:  # termios, under pyserial, has an error of its own
             problem = _explain(port, error)
             if not isinstance(problem, BusyPortError) or time.monotonic() > deadline:
                 raise problem from None
@@ -96,15 +96,16 @@ def _open(port: str) -> serial.Serial:
     return line
 
 
-def _explain(port: str, error: OSError) -> CollarError:
+def _explain(port: str, error: Exception) -> CollarError:
+    number = getattr(error, "errno", None)
     # On Windows, pyserial has only the text, and a port in use is "access denied".
-    if error.errno in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
+    if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
         return BusyPortError(f"{port} is busy; close the monitor or terminal that has it open")
-    if error.errno == errno.EACCES:
+    if number == errno.EACCES:
         return CollarError(
             f"no permission to open {port}; join the group that owns it "
             "(`sudo usermod -aG dialout $USER`) and log in again"
         )
-    if error.errno == errno.ENOENT or "FileNotFoundError" in str(error):
+    if number == errno.ENOENT or "FileNotFoundError" in str(error):
         return CollarError(f"there is no port {port}; check the cable, or try `collar status`")
     return CollarError(f"cannot use {port} as a serial port: {error}")

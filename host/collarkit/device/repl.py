@@ -21,6 +21,8 @@ from collarkit.device.ports import READ_TIMEOUT_S, close_port, open_port, pulse_
 from collarkit.errors import CollarError
 
 _PROMPT_S = 4
+_REOPEN_AFTER_S = 0.5
+_SIGNS_OF_LIFE = (b">>> ", b'{"kind":')
 _SLOWEST_CALL_S = 60
 _UPLOAD_BYTES = 1536
 _LINK_ERRORS = (TransportError, OSError, struct.error)
@@ -64,7 +66,7 @@ class Repl:
     def __enter__(self) -> Self:
         try:
             self._take_control()
-            self.load("board")
+            self.load("facts")
             self.facts: dict[str, Any] = self.call("describe")
         except BaseException:
             self.__exit__()
@@ -109,23 +111,31 @@ class Repl:
 
     def _take_control(self) -> None:
         # The board may be booting, in light sleep, or hung, and mpremote sends only one Ctrl-C.
-        try:
-            for _ in range(2):
-                if self._reach_prompt():
-                    with suppress(TransportError):
-                        self._line.timeout = _PROMPT_S
-                        self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
-                        return
+        heard = bytearray()
+        for last_try in (False, True):
+            try:
+                if self._reach_prompt(heard):
+                    self._line.timeout = _PROMPT_S
+                    self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
+                    return
                 pulse_reset(self._line)
-        except OSError:
-            raise self._lost() from None
+            except TransportError:
+                pulse_reset(self._line)
+            except OSError:
+                # Perhaps a blank board with native USB, which takes no input and keeps resetting.
+                if not last_try:
+                    close_port(self._line)
+                    time.sleep(_REOPEN_AFTER_S)
+                    self._line = self._transport.serial = open_port(self.port)
+        if any(sign in heard for sign in _SIGNS_OF_LIFE):  # so it must never be taken for blank
+            raise self._lost()
         raise NoMicroPythonError(
             f"MicroPython does not answer on {self.port}; `collar flash --board NAME` installs it"
         )
 
-    def _reach_prompt(self) -> bool:
+    def _reach_prompt(self, heard: bytearray) -> bool:
         self._line.timeout = READ_TIMEOUT_S
-        heard = b""
+        start = len(heard)
         deadline = time.monotonic() + _PROMPT_S
         interrupt_at = 0.0
         while time.monotonic() < deadline:
@@ -135,7 +145,7 @@ class Repl:
                 interrupt_at = time.monotonic() + 0.7
             data = self._line.read(self._line.in_waiting or 1)
             if not data:
-                if b">>> " in heard:
+                if b">>> " in heard[start:]:
                     return True
                 self._line.write(b"\n")  # a collar in light sleep hears only now and then
             heard += data
@@ -159,11 +169,10 @@ class Repl:
 
     def _reset(self) -> None:
         with suppress(*_LINK_ERRORS):
+            self._line.timeout = READ_TIMEOUT_S
             if self._transport.in_raw_repl:
                 # From a fresh prompt, since our own Ctrl-C may have cut a call short.
                 self._line.write(b"\x03\x01import machine; machine.reset()\x04")
-                self._line.flush()
-            self._line.timeout = READ_TIMEOUT_S
 
     def _lost(self) -> CollarError:
         return CollarError(

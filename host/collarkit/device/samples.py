@@ -1,6 +1,7 @@
 """Raw samples over the cable: for recording, and for calibration."""
 
 import base64
+import math
 import time
 from contextlib import suppress
 from typing import Self
@@ -33,6 +34,7 @@ class SampleStream:
         self.timeline = Timeline()
         self._collar = collar
         self._heard_at = time.monotonic()
+        self._lead_s = -math.inf
         self._timed_boot: str | None = None
         self._renew_at_s = 0.0
 
@@ -48,8 +50,7 @@ class SampleStream:
     @property
     def now_s(self) -> float:
         """The present moment on the recording's time axis."""
-        waited_s = time.monotonic() - self._heard_at
-        return self.timeline.end_s + waited_s + _DELAY_S if self.timeline.samples else waited_s
+        return time.monotonic() + self._lead_s
 
     def read(self) -> Stretch | None:
         """Waits only a moment."""
@@ -67,7 +68,10 @@ class SampleStream:
         # A new boot has a new clock, so only ours can say how long the break was.
         elapsed_s = None if event["boot"] == self._timed_boot else max(waited_s, 2)
         self._timed_boot = event["boot"]
-        return self.timeline.place(block, elapsed_s), block.frames
+        times = self.timeline.place(block, elapsed_s)
+        # The block that came soonest ties the two clocks together best.
+        self._lead_s = max(self._lead_s, times[-1] + _DELAY_S - self._heard_at)
+        return times, block.frames
 
     def _lease(self, seconds: int) -> None:
         self._leased_boot = self._collar.identity["boot"]

@@ -77,9 +77,9 @@ class VirtualCollar:
     def power_cycle(self) -> None:
         self._request(lambda: self.supervisor.restart("power"))
 
-    def pull_cable(self) -> None:
+    def pull_cable(self, for_s: float = 0.2) -> None:
         """Unplug a collar that has a battery, and plug it in again under a new name."""
-        self._request(self.supervisor.unplug)
+        self._request(lambda: self.supervisor.unplug(for_s))
 
     def _request(self, action: Callable[[], None]) -> None:
         self._requests.put(action)

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from board import HOME, OVERRIDE, exists
+    from on_board.facts import HOME, OVERRIDE, exists
 
 STAGING = "/staging"
 SPARE_HEAP = 16 * 1024  # with what this script takes, enough for the app's buffers and recorder
@@ -128,7 +128,7 @@ def switch_firmware() -> None:
     os.rename(STAGING + "/collar", OVERRIDE)
     tidy()
     # Importing it again would take a second helping of the scarce executable RAM.
-    sys.modules["collar"].__path__ = HOME  # type: ignore[assignment]
+    sys.modules["collar"].__path__ = HOME
 
 
 def has_model() -> bool:

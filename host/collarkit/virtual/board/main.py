@@ -18,6 +18,10 @@ from board.sensor import Sensor
 from board.uart import Uart
 from board.wearer import Wearer
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _HEAP_BYTES = 110 * 1024
 _BOOT_US = 300_000
 _ROM_NOISE = (
@@ -26,7 +30,7 @@ _ROM_NOISE = (
 
 
 def boot() -> None:
-    config = json.loads(os.getenv("BOARD"))
+    config = json.loads(str(os.getenv("BOARD")))
     link = Link(config)
     clock = Clock(link, float(config["speed"]))
     mishaps = Mishaps(link, clock)
@@ -49,7 +53,8 @@ def boot() -> None:
     _mount(Flash(config["image"], config["trace"], link, clock))
     if config["cause"] not in ("soft", "raw"):
         clock.spend(_BOOT_US)
-        uart.receive(deaf=True)
+        if "reset-on-connect" in link.faults:
+            uart.receive(deaf=True)  # what the host typed at once falls into the boot
         if "boot-noise" in link.faults:
             uart.write(_ROM_NOISE)
 
@@ -65,11 +70,12 @@ def boot() -> None:
 
 
 def _mount(flash: Flash) -> None:
+    littlefs: Any = vfs.VfsLfs2
     try:
-        filesystem = vfs.VfsLfs2(flash)
+        filesystem = littlefs(flash)
     except OSError:
-        vfs.VfsLfs2.mkfs(flash)
-        filesystem = vfs.VfsLfs2(flash)
+        littlefs.mkfs(flash)
+        filesystem = littlefs(flash)
     vfs.umount("/")
     vfs.mount(filesystem, "/")
     os.chdir("/")

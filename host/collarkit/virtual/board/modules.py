@@ -1,4 +1,4 @@
-# The `machine`, `time` and `sys` modules, and `print`, as a program on the board sees them.
+# The `machine`, `time`, `select` and `sys` modules, and `print`, as a program on the board sees them.
 
 import builtins
 import sys
@@ -124,6 +124,27 @@ class Machine:
         self._link.tell("alive")
 
 
+class Select:
+    """The module, and its poll objects. Only the console can be polled, and it never waits."""
+
+    POLLIN = 1
+
+    def __init__(self, console: TextUart) -> None:
+        self._uart = console.buffer
+        self._ready = [(console, self.POLLIN)]
+
+    def poll(self, timeout: "int | None" = None) -> "Any":
+        return self if timeout is None else self.ipoll(timeout)
+
+    def register(self, stream: object, events: int = POLLIN) -> None:
+        if stream not in (self._ready[0][0], self._uart):
+            raise OSError("only the console can be polled here")
+
+    def ipoll(self, timeout: int) -> "Any":
+        self._uart.receive()
+        return self._ready if self._uart.is_readable() else ()
+
+
 class Sys:
     def __init__(self, console: TextUart) -> None:
         self.stdin = self.stdout = self.stderr = console
@@ -142,9 +163,10 @@ def install(machine: Machine, timing: Time, uart: "Uart") -> None:
     def console_print(*values: object, file: "Any" = console, **options: "Any") -> None:
         plain_print(*values, file=file, **options)
 
-    builtins.print = console_print  # type: ignore[assignment]
-    stand_ins: dict[str, Any] = {"machine": machine, "time": timing, "sys": Sys(console)}
-    sys.modules.update(stand_ins)
+    builtins.print = console_print
+    loaded: dict[str, Any] = sys.modules
+    # The interpreter's own `select` sleeps for a real millisecond at each poll of such a stream.
+    loaded.update(machine=machine, time=timing, sys=Sys(console), select=Select(console))
     for name in ("gmtime", "localtime"):
         setattr(timing, name, _from_2000(getattr(time, name)))
 

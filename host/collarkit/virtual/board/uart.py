@@ -16,10 +16,9 @@ _US_PER_BYTE = 87
 _INPUT_BYTES = 260
 _STALLED_WRITE_US = 500_000
 _HOST_STALL_US = 10_000_000
-_POLL = 3
 
 
-class Uart(io.IOBase):
+class Uart:
     """Stands for sys.stdin.buffer and sys.stdout.buffer."""
 
     def __init__(self, link: "Link", clock: "Clock", mishaps: "Mishaps") -> None:
@@ -77,10 +76,8 @@ class Uart(io.IOBase):
             sys.stdout.buffer.write(data[: len(data) // 2] if cut else data)
         return len(data)
 
-    def ioctl(self, operation: int, wanted: int) -> int:
-        if operation != _POLL:
-            return -1
-        return wanted & (select.POLLOUT | (select.POLLIN if self._typed else 0))
+    def is_readable(self) -> bool:
+        return bool(self._typed)
 
 
 class TextUart(io.IOBase):
@@ -96,6 +93,3 @@ class TextUart(io.IOBase):
         data = text.encode() if isinstance(text, str) else bytes(text)
         self.buffer.write(data.replace(b"\n", b"\r\n"))
         return len(data)
-
-    def ioctl(self, operation: int, wanted: int) -> int:
-        return self.buffer.ioctl(operation, wanted)

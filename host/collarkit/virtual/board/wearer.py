@@ -43,6 +43,6 @@ class Wearer:
 
     def _read(self, frame: int, count: int) -> bytes:
         self._file.seek(frame % self._length * _FRAME)
-        data = self._file.read(count * _FRAME)
+        data: bytes = self._file.read(count * _FRAME)
         missing = count - len(data) // _FRAME
         return data + self._read(0, missing) if missing else data

@@ -1,0 +1,1 @@
+# Scripts that are sent to the board's REPL, where they share one namespace.
