@@ -75,7 +75,7 @@ def score(values: ptr32, table: ptr8, work: ptr32) -> int:
             label = 0
             at = 2 + columns
 
-    # A softmax, in powers of two. A window that is out of every label's reach gets no score at all.
+    # A softmax, in powers of two. A window out of every label's reach gets no score at all.
     while label:
         label -= 1
         excess = work[label] - least
