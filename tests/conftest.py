@@ -10,6 +10,9 @@ from hypothesis import settings
 
 from collarkit.cli.main import main
 from collarkit.device.install import FlashOptions, flash
+from collarkit.recordings.reader import read_recordings
+from collarkit.training.options import TrainOptions
+from collarkit.training.train import train
 from collarkit.virtual.collar import VirtualCollar
 from collarkit.virtual.dog import simulate_dog
 from collarkit.virtual.interpreter import find_micropython, is_supported
@@ -79,3 +82,10 @@ def collar_factory(flashed_image, tmp_path):
             return stack.enter_context(VirtualCollar(folder, speed=speed, **options))
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def hard_model(real_data):
+    """Human data is hard enough to make the default recipe use all the room that it has."""
+    recordings = read_recordings(sorted((real_data / "people").iterdir())[:8])
+    return train(recordings, options=TrainOptions(folds=2)).model

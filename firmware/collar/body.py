@@ -35,7 +35,7 @@ _GAIT = const(24)  # the mean of up in a steady gait, plus _UNIT_ZERO, in 16ths
 _GAIT_SECONDS = const(27)
 _STEADY_SECONDS = const(28)
 
-# Places in `values`, as `names` lists them.
+# Places in `values`, as collarkit.export.feature_sets names them.
 _POSTURE = const(24)
 _FROM_STANDING = const(33)
 _MEASURED = const(42)
@@ -219,20 +219,6 @@ def follow_gait(frame: ptr32, values: ptr32) -> int:
         )
         i += 1
     return 1
-
-
-def names() -> "list[str]":
-    channels = ("up", "forward", "side", "yaw", "roll", "pitch")
-    shapes = ("level", "roughness", "fullness", "skew")
-    along = ("tilt", "heading", "across", "tilt_from_standing", "turn_from_standing")
-    pairs = [[letter - 97 for letter in PAIRS[i : i + 3]] for i in range(0, len(PAIRS), 3)]
-    return (
-        [channel + "_" + shape for channel in channels for shape in shapes]
-        + [name + "_" + axis for name in along for axis in "xyz"]
-        + [name + "_from_standing" for name in ("angle", "lean", "sway")]
-        + ["standing_measured", "load", "spin"]
-        + ["%s_%s_lag%d" % (channels[a], channels[b], lag) for a, b, lag in pairs]
-    )
 
 
 class Features:

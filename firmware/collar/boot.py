@@ -62,7 +62,7 @@ def _run_app(watchdog: machine.WDT, crashes: int, reason: str) -> None:
 
 
 def _report_crash_loop(watchdog: machine.WDT, reason: str) -> None:
-    console = Console()
+    console = Console(lambda line: iter(()))
     for _ in range(_RETRY_AFTER_S):
         watchdog.feed()
         console.send("crash_loop", {"reason": reason})

@@ -28,14 +28,13 @@ def _render(fields: "Fields") -> str:
 
 
 class Console:
-    def __init__(self) -> None:
-        # A command returns its reply, or is a generator of replies.
-        self.commands: dict[str, Callable[[Fields], Any]] = {}
+    def __init__(self, answer: "Callable[[bytes], Iterator[None]]") -> None:
+        """`answer` takes a command, and sends one reply at each step."""
+        self._answer = answer
         self._seq = 0
         self._queue: list[tuple[str, Fields | str | Iterator[str]]] = []
         self._line: Iterator[bytes] | None = None
         self._replies: Iterator[None] | None = None
-        self._last_reply: Fields = {}
         self._muted_at: Any = None
         self._typed = bytearray()
         self._input = select.poll()
@@ -48,7 +47,7 @@ class Console:
     def is_busy(self) -> bool:
         return bool(self._line or self._queue or self._replies)
 
-    def read_commands(self) -> bool:
+    def read_command(self) -> bool:
         """Run at most one command, and say whether anything at all was typed."""
         heard = False
         for _ in range(_LONGEST_COMMAND):
@@ -98,40 +97,6 @@ class Console:
                 next(self._replies)
             except StopIteration:
                 self._replies = None
-
-    def _answer(self, line: bytes) -> "Iterator[None]":
-        """Answer `name [{arguments}] [*crc]`, queueing one reply at each step."""
-        ref = None
-        try:
-            body, _, crc = line.rpartition(b" *")
-            if body and crc.isdigit():
-                if int(crc.decode()) != crc32(body):
-                    raise ValueError("the command was damaged on the way")
-                line = body
-            name, _, text = line.decode().strip().partition(" ")
-            request = json.loads(text) if text else {}
-            ref = request.get("ref")
-            if name not in self.commands:
-                raise ValueError("unknown command; known are " + ", ".join(sorted(self.commands)))
-            # A host that missed the reply asks again, and must not be obeyed twice.
-            if ref is not None and ref == self._last_reply.get("ref"):
-                self.send(name, self._last_reply)
-                return
-            result = self.commands[name](request)
-            if isinstance(result, dict):
-                self._last_reply = dict(result, ref=ref)
-                self.send(name, self._last_reply)
-                return
-            parts = 0
-            for reply in result:
-                self.send(name, dict(reply, ref=ref, part=parts))
-                parts += 1
-                yield
-            self.send(name, {"ref": ref, "part": parts, "last": True})
-        except Exception as error:
-            reason = str(error) if type(error) is ValueError else repr(error)
-            number = error.errno if isinstance(error, OSError) else None
-            self.send("error", {"ref": ref, "reason": reason, "errno": number})
 
     def _pieces(self, kind: str, fields: "Fields | str | Iterator[str]") -> "Iterator[bytes]":
         if isinstance(fields, dict):

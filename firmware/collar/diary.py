@@ -4,11 +4,11 @@ import binascii
 import json
 import os
 import struct
-import sys
 
 from micropython import const
 
 from collar import journal, sleep
+from collar.lazy import borrow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from collar.clock import Uptime
     from collar.console import Console
     from collar.motion import Motion
-    from collar.settings import Settings
 
 _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
 _DAY_S = const(86400)
@@ -28,7 +27,7 @@ _MOST_RUNS = const(4)  # bounds a record, so that a flickering label cannot crow
 _PICK_LABEL = const(64)
 
 
-def limits(settings: "Settings | dict[str, Any]") -> "tuple[int, ...]":
+def limits(settings: "dict[str, Any]") -> "tuple[int, ...]":
     """What `sleep.Rule` needs of the settings."""
     return (
         round(settings["rest_jerk"] * sleep.JERK_UNIT),
@@ -38,17 +37,13 @@ def limits(settings: "Settings | dict[str, Any]") -> "tuple[int, ...]":
     )
 
 
-def _hourly() -> "Any":
-    """Seldom needed, so forgotten at once: its 3 KB are held only by a generator that runs."""
-    import collar.hourly
-
-    del collar.hourly
-    return sys.modules.pop("collar.hourly")
-
-
 class Diary:
     def __init__(
-        self, uptime: "Uptime", console: "Console", settings: "Settings", folder: str = "/journal"
+        self,
+        uptime: "Uptime",
+        console: "Console",
+        settings: "dict[str, Any]",
+        folder: str = "/journal",
     ) -> None:
         self._uptime = uptime
         self._console = console
@@ -156,7 +151,7 @@ class Diary:
             if (boot_unix_s + zone_s + end_s) % _DAY_S < end_s - start_s:
                 reason = "midnight"
         if reason or len(self._window) == _WINDOW_BYTES:
-            event = _hourly().pieces(
+            event = borrow("hourly").pieces(
                 reason or "hourly",
                 self._window,
                 bytes(rule.states),
@@ -204,7 +199,7 @@ class Diary:
             return {"set": False}
         now_s, old = self._uptime.seconds, self._clock
         if not old:
-            self._recall = _hourly().recall(self._journal, self._boot, unix_s - now_s)
+            self._recall = borrow("hourly").recall(self._journal, self._boot, unix_s - now_s)
         # A reading that says nothing new is not worth a write, however often hosts connect.
         if not old or old[3] != zone_min or abs(unix_s - now_s - old[1] + old[0]) > 1:
             self._clock = (now_s, unix_s, ms - self._uptime.ms, zone_min)

@@ -20,10 +20,6 @@ SMOOTHING = 0
 MIN_CONFIDENCE = 0
 
 
-def names() -> "list[str]":
-    return ["jerk_in_thresholds"]
-
-
 class Features:
     """How many whole times the window's mean jerk holds the threshold: none means rest."""
 

@@ -89,14 +89,6 @@ def root(square: int) -> int:
     return result
 
 
-def names() -> "list[str]":
-    """In the order of the paper's A1 to A27 and G1 to G27."""
-    sixths = ("min", "q17", "q33", "median", "q67", "q83", "max")
-    each = ["activity", "offset", "crossings", "x_mean", "y_mean", "z_mean"]
-    each += [axis + "_" + sixth for axis in "xyz" for sixth in sixths]
-    return [sensor + name for sensor in ("accel_", "gyro_") for name in each]
-
-
 class Features:
     def __init__(
         self, motion: object, standing: "tuple[int, int, int] | None", rest_jerk: int

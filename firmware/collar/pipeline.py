@@ -1,6 +1,6 @@
 # From a second of FIFO bytes to a label: front end, features, model, smoothing.
 #
-# A model names its feature set, a module of this package with VERSION, `names()` and a class
+# A model names its feature set, a module of this package with VERSION and a class
 # Features(motion, standing, rest_jerk) that has `values`, `restart()` and `step(second)`.
 # It scores them with score(values, TABLE, scores): its own function, or that of the module named
 # by KERNEL. Scores are in proportion to the labels' probabilities and total under 2^18; all zero
@@ -12,7 +12,6 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.frames import SECOND_BYTES
 from collar.motion import Motion
 from collar.pointers import ptr8, ptr32
 
@@ -133,36 +132,3 @@ class Pipeline(Labeller):
             self.score(self.features.values, self._model.TABLE, self.scores)
             self.judge()
         return True
-
-
-def check_vectors(model: "Any") -> "list[list[int]]":
-    """Run made-up windows, from nearly still to full scale, through the whole pipeline.
-
-    Each vector is the size of the movement in bits, a digest of the features and the scores, and
-    the confidence.
-    """
-    pipeline = Pipeline(model)
-    second = bytearray(SECOND_BYTES)
-    vectors = []
-    for bits in (3, 7, 10, 12, 16):
-        noise = bits
-        for i in range(SECOND_BYTES // 2):
-            noise = (noise * 1229 + 351) & 0xFFFF
-            gravity = 1182 if i % 6 < 3 else 0
-            value = gravity + ((noise - 0x8000) >> (16 - bits))
-            second[2 * i] = value >> 8 & 255
-            second[2 * i + 1] = value & 255
-        pipeline.restart()
-        pipeline.step(second)
-        pipeline.step(second)
-        digest = 0
-        for numbers in (pipeline.features.values, pipeline.scores):
-            for number in numbers:
-                digest = (digest * 31 + number) % 1000003
-        vectors.append([bits, digest, pipeline.confidence])
-    return vectors
-
-
-def verify(model: "Any", vectors: "list[list[int]]") -> None:
-    if check_vectors(model) != vectors:
-        raise ValueError("the model's check vectors give other results here than in training")

@@ -1,6 +1,8 @@
 # Viper knows these names by itself. They are here so that CPython and mypy can read the kernels.
 
-TYPE_CHECKING = False
+from micropython import const
+
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Protocol
 

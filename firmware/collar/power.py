@@ -7,8 +7,9 @@ from micropython import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from collar.clock import Uptime
-    from collar.settings import Settings
 
 _TURN_MS = const(100)
 _BATTERY_TURN_MS = const(200)  # with up to 90 ms left unread, well inside a clone's 420 ms
@@ -19,7 +20,7 @@ _MOST_RATE_ERROR = const(500)  # 5%, in hundredths of a hertz
 
 
 class Power:
-    def __init__(self, uptime: "Uptime", settings: "Settings") -> None:
+    def __init__(self, uptime: "Uptime", settings: "dict[str, Any]") -> None:
         self._uptime = uptime
         self._settings = settings
         self._usual_hz = machine.freq()

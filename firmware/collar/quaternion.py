@@ -162,10 +162,6 @@ def _within(value: int, limit: int) -> int:
     return min(max(value, -limit), limit)
 
 
-def names() -> "list[str]":
-    return ["tilt_w", "tilt_x", "tilt_y", "sway_x", "sway_y", "sway_z"]
-
-
 class Features:
     """`state` starts with the quaternion. `ups` holds 2 s of up, as unit vectors of 2^14."""
 

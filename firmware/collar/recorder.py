@@ -74,6 +74,7 @@ class Recorder:
         self._packer = Packer()
         self._after_gap = False
         self._stream_until = 0
+        self._planned_by = -1
         self._file: BinaryIO | None = None
         self._unwritten: list[bytes] = []
         self._frames_left = self._bytes_left = self._unsynced = 0
@@ -90,7 +91,7 @@ class Recorder:
             self._plan(request)
         elif action == "stop":
             self._finish()
-        elif action == "delete":
+        elif action == "delete" and request["file"] in _numbers():
             os.remove(_path(request["file"]))
         return {
             "minutes_fit": _room() // _BYTES_PER_MINUTE,
@@ -166,6 +167,8 @@ class Recorder:
 
     def _plan(self, request: "Fields") -> None:
         if _exists(self._plan_path):
+            if request.get("ref") == self._planned_by:
+                return  # the host missed the reply, and asks again
             raise ValueError("a recording is already under way; --download ends and fetches it")
         fit = _room() // _BYTES_PER_MINUTE
         if not 0 < request["seconds"] <= fit * 60:
@@ -175,6 +178,7 @@ class Recorder:
             os.mkdir(_FOLDER)
         plan = {key: request[key] for key in ("seconds", "dog", "label")}
         save_json(self._plan_path, dict(plan, first=max(_numbers() + [0]) + 1))
+        self._planned_by = request.get("ref", -1)
         self._report("recording", "")
         if not request["at_boot"]:
             self.resume()

@@ -2,13 +2,12 @@
 
 import time
 
-import machine
 from micropython import const
 
+from collar.fifo import Fifo, SensorError
 from collar.frames import FRAME_BYTES, RATE_HZ, SECOND_BYTES
-from collar.mpu6050 import MPU6050, SensorError
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
@@ -28,10 +27,10 @@ _RATE_SECONDS = const(10)
 
 class Sampler:
     def __init__(
-        self, make_bus: "Callable[[], machine.I2C]", listener: "Listener", gyro: bool
+        self, start_sensor: "Callable[[bool], Fifo]", listener: "Listener", gyro: bool
     ) -> None:
         self.second = bytearray(SECOND_BYTES)
-        self.sensor: MPU6050 | None = None
+        self.sensor: Fifo | None = None
         self.gyro = gyro
         self.fault = ""
         self.delivered = 0
@@ -39,7 +38,7 @@ class Sampler:
         self.gaps = 0
         self.rate_centihertz = 0
         self.newest_ticks = time.ticks_ms()  # when the last frame that was read was sampled
-        self._make_bus = make_bus
+        self._start_sensor = start_sensor
         self._listener = listener
         size = _BURST_FRAMES * FRAME_BYTES
         view = memoryview(self.second)
@@ -69,9 +68,7 @@ class Sampler:
         self.sensor = None
         self._filled = 0
         try:
-            sensor = MPU6050(self._make_bus())
-            sensor.start(self.gyro)
-            self.sensor = sensor
+            self.sensor = self._start_sensor(self.gyro)
         except (OSError, SensorError) as error:
             if self.fault != _describe(error):
                 self.fault = _describe(error)
@@ -82,7 +79,7 @@ class Sampler:
         self._unaccounted_ms += time.ticks_diff(now, self._counted_until)
         self._counted_until = now
 
-    def _read(self, sensor: MPU6050) -> None:
+    def _read(self, sensor: Fifo) -> None:
         waiting = sensor.frames_waiting()
         now = time.ticks_ms()
         if waiting < _BURST_FRAMES and time.ticks_diff(now, self.newest_ticks) > _STALLED_MS:
@@ -126,10 +123,3 @@ class Sampler:
 
 def _describe(error: Exception) -> str:
     return "I2C error %s" % error.args[0] if isinstance(error, OSError) else str(error)
-
-
-def open_bus(board: "dict[str, int]") -> machine.I2C:
-    if board.get("power") is not None:
-        machine.Pin(board["power"], machine.Pin.OUT, value=1)
-    sda, scl = machine.Pin(board["sda"]), machine.Pin(board["scl"])
-    return machine.I2C(0, sda=sda, scl=scl, freq=400_000)

@@ -52,24 +52,20 @@ def check(key: str, value: "Any") -> None:
         raise ValueError("%s must be %s" % (key, rule))
 
 
-class Settings:
-    def __init__(self) -> None:
-        self.fault = ""
-        try:
-            self._changed = load_json(_PATH)
-            for key, value in self._changed.items():
-                check(key, value)
-        except ValueError as error:
-            self._changed = {}
-            self.fault = "%s is unreadable (%s), so the defaults apply" % (_PATH, error)
+def load() -> "tuple[dict[str, Any], str]":
+    """Every setting, and what is wrong with the file if anything is."""
+    try:
+        stored = load_json(_PATH)
+        for key, value in stored.items():
+            check(key, value)
+    except ValueError as error:
+        return dict(DEFAULTS), "%s is unreadable (%s), so the defaults apply" % (_PATH, error)
+    return dict(DEFAULTS, **stored), ""
 
-    def __getitem__(self, key: str) -> "Any":
-        return self._changed.get(key, DEFAULTS[key])
 
-    def store(self, key: str, value: object) -> None:
-        check(key, value)
-        changed = dict(self._changed)
-        changed[key] = value
-        save_json(_PATH, changed)
-        self._changed = changed
-        self.fault = ""
+def store(settings: "dict[str, Any]", key: str, value: object) -> None:
+    """Change `settings` only once the flash has the change."""
+    check(key, value)
+    wanted = dict(settings, **{key: value})
+    save_json(_PATH, {name: wanted[name] for name in wanted if wanted[name] != DEFAULTS[name]})
+    settings[key] = value

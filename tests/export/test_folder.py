@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collar import body
 from collarkit.errors import CollarError
+from collarkit.export.feature_sets import feature_names
 from collarkit.export.folder import READY_MADE, load_model, save_model
 from collarkit.training.prediction import raw_scores
 
@@ -88,7 +88,7 @@ def test_any_damage_to_the_parameters_is_refused_or_harmless(tmp_path_factory, d
         model = load_model(folder)
     except CollarError:
         return
-    values = np.full((1, len(body.names())), 300)
+    values = np.full((1, len(feature_names("body"))), 300)
     assert (raw_scores(model, values) == raw_scores(load_model("starter"), values)).all()
 
 

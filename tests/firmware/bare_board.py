@@ -52,6 +52,9 @@ class Board:
     def writeto_mem(self, address, register, data):
         self.registers[register] = data[0]
 
+    def readfrom_mem(self, address, register, count):
+        return self.registers[register : register + count]
+
     def readfrom_mem_into(self, address, register, buffer):
         if register == 0x74:
             for i in range(len(buffer)):

@@ -13,7 +13,6 @@ from collarkit.machine_code import rv32, xtensa
 from collarkit.machine_code.calls import loaded_firmware, noting_calls
 from collarkit.machine_code.cost import code_size, cost_of, pipeline_calls
 from collarkit.machine_code.mpy import kernel_names
-from collarkit.recordings.reader import read_recordings
 from collarkit.recordings.recording import fifo_bytes
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
@@ -87,13 +86,6 @@ def check_budgets(model, target, most_instructions):
 @pytest.mark.parametrize(("name", "budget"), [("jerk", 60_000), ("starter", 250_000)])
 def test_ready_made_models_keep_their_budgets(target, name, budget):
     check_budgets(load_model(name), target, budget)
-
-
-@pytest.fixture(scope="module")
-def hard_model(real_data):
-    """Human data is hard enough to make the default recipe use all that it may."""
-    recordings = read_recordings(sorted((real_data / "people").iterdir())[:8])
-    return train(recordings, options=TrainOptions(folds=2)).model
 
 
 def test_the_default_recipe_keeps_the_budgets(target, hard_model):

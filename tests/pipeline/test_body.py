@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from collar import body
 from collar.motion import Motion
+from collarkit.export.feature_sets import feature_names
 from collarkit.recordings.recording import to_frames
 from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
 from tests.pipeline import inputs
@@ -21,7 +22,7 @@ def features(frames, standing=None):
     for second in inputs.seconds(frames):
         motion.step(second)
         kernels.step(second)
-    return dict(zip(body.names(), kernels.values, strict=True))
+    return dict(zip(feature_names("body"), kernels.values, strict=True))
 
 
 def unit(vector):
@@ -44,7 +45,7 @@ def oracle(frames, standing):
         found[f"{name}_roughness"] = 4 * (np.diff(z) ** 2).sum()
         found[f"{name}_fullness"] = 16 * np.abs(z).sum()
         found[f"{name}_skew"] = 512 + (z**3).sum()
-    for name in body.names():
+    for name in feature_names("body"):
         if "_lag" in name:
             first, second, lag = name.replace("lag", "").split("_")
             found[name] = 512 + 8 * scaled[first][: 40 - int(lag)] @ scaled[second][int(lag) :]

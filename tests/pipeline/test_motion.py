@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 
 from collar import jerk
+from collar.models import check_vectors, verify
 from collar.motion import Motion
-from collar.pipeline import Pipeline, check_vectors, verify
+from collar.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.virtual.dog import simulate_dog
 from tests.pipeline import inputs

@@ -95,7 +95,7 @@ class Collar:
         self._ref += 1
         for _ in range(_TRIES):
             try:
-                self._send(command, arguments)  # the collar obeys the same `ref` only once
+                self._send(command, arguments)  # every command may safely be repeated
                 if (reply := self._reply(_REPLY_S)) is not None:
                     return reply
             except OSError:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from collar.frames import COUNTS_PER_G, RATE_HZ
-from collar.mpu6050 import CHIPS
 from collarkit.device.client import Collar, Message
 from collarkit.device.compiler import architecture
 from collarkit.device.install import has_our_main, stored_board
@@ -81,11 +80,10 @@ def _examine_sensor(repl: Repl, wiring: dict[str, object]) -> Iterator[Check]:
 
 
 def _judge_samples(measured: Message) -> Iterator[Check]:
-    identity = f"{measured['name']} (id {measured['chip_id']:#04x})"
-    if measured["chip_id"] in CHIPS:
-        yield Check("chip", "ok", identity)
+    if measured["name"].startswith("unknown"):
+        yield Check("chip", "warning", measured["name"], "it will do if the other checks pass")
     else:
-        yield Check("chip", "warning", identity, "it will do if the other checks pass")
+        yield Check("chip", "ok", measured["name"])
 
     count = measured["count"]
     rate = count * 1000 / measured["ms"]

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import platformdirs
-from serial.tools import list_ports
 
 from collarkit.device.boards import Board
+from collarkit.device.ports import usb_sockets
 from collarkit.errors import CollarError
 from collarkit.files import replacing
 from collarkit.progress import Progress
@@ -26,7 +26,7 @@ def install_micropython(port: str, board: Board, image: Path | None, progress: P
     """Erase the board and write the image. Returns the port at which it comes back."""
     image = image or _download(board)
     _check_image(image, board)
-    socket = _sockets().get(port)
+    socket = usb_sockets().get(port)
     for baud in _BAUDS:
         command = [*ESPTOOL, "--chip", board.chip, "--port", port, "--baud", str(baud)]
         command += ["write-flash", "--erase-all", hex(board.offset), str(image.absolute())]
@@ -34,15 +34,10 @@ def install_micropython(port: str, board: Board, image: Path | None, progress: P
         if not failure:
             time.sleep(_FIRST_BOOT_S)
             # Native USB comes back under MicroPython's own USB id, and perhaps another name.
-            return next((name for name, at in _sockets().items() if at == socket), port)
+            return next((name for name, at in usb_sockets().items() if at == socket), port)
         if "Wrong chip" in failure:
             raise CollarError(f"the chip on {port} does not match {board.name}: {failure}")
     raise CollarError(f"esptool failed on {port}; hold BOOT while plugging it in. {failure}")
-
-
-def _sockets() -> dict[str, str]:
-    """Which USB socket each port is plugged into."""
-    return {p.device: p.location.partition(":")[0] for p in list_ports.comports() if p.location}
 
 
 def _run(command: list[str], task: str, progress: Progress) -> str:

@@ -41,6 +41,11 @@ def candidate_ports() -> list[str]:
     return distinct(paths)
 
 
+def usb_sockets() -> dict[str, str]:
+    """Which USB socket each port is plugged into."""
+    return {p.device: p.location.partition(":")[0] for p in list_ports.comports() if p.location}
+
+
 def distinct(ports: list[str]) -> list[str]:
     return list({os.path.realpath(port): port for port in ports}.values())
 

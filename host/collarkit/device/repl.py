@@ -17,7 +17,7 @@ from mpremote import transport_serial
 from mpremote.transport import TransportError
 
 from collarkit.device.client import Collar
-from collarkit.device.ports import READ_TIMEOUT_S, close_port, open_port, pulse_reset
+from collarkit.device.ports import READ_TIMEOUT_S, close_port, open_port, pulse_reset, usb_sockets
 from collarkit.errors import CollarError
 
 _PROMPT_S = 4
@@ -112,6 +112,7 @@ class Repl:
     def _take_control(self) -> None:
         # The board may be booting, in light sleep, or hung, and mpremote sends only one Ctrl-C.
         heard = bytearray()
+        socket = usb_sockets().get(self.port)
         for last_try in (False, True):
             try:
                 if self._reach_prompt(heard):
@@ -126,6 +127,8 @@ class Repl:
                 if not last_try:
                     close_port(self._line)
                     time.sleep(_REOPEN_AFTER_S)
+                    if not socket or usb_sockets().get(self.port) != socket:
+                        raise self._lost() from None  # the name may now be another board's
                     self._line = self._transport.serial = open_port(self.port)
         if any(sign in heard for sign in _SIGNS_OF_LIFE):  # so it must never be taken for blank
             raise self._lost()

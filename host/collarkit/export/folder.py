@@ -11,16 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from collarkit.errors import CollarError
+from collarkit.export.feature_sets import FEATURE_SETS, feature_set
 from collarkit.export.kind import whole, wholes
-from collarkit.export.model import (
-    FEATURE_SETS,
-    KINDS,
-    MAX_LABELS,
-    MAX_NAME_LENGTH,
-    Model,
-    feature_set,
-    model_name,
-)
+from collarkit.export.model import KINDS, MAX_LABELS, MAX_NAME_LENGTH, Model, model_name
 from collarkit.files import replacing
 from collarkit.firmware import BUNDLED
 

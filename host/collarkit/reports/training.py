@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
-from collarkit.export.model import Model, feature_set
+from collarkit.export.feature_sets import feature_names, feature_set
+from collarkit.export.model import Model
 from collarkit.machine_code.cost import cost_of
 from collarkit.reports.page import render_page
 from collarkit.reports.training_tree import lay_out
@@ -41,8 +42,8 @@ def training_report(training: Training) -> str:
         shared_folder=_shared_folder(set(scores.sources)),
         importances=sorted(shares, key=lambda share: -share[1])[:_MOST_FEATURES],
         features_used=len(shares),
-        feature_count=len(features.names()),
-        tree=tree and lay_out(tree, features.names(), model.labels),
+        feature_count=len(feature_names(model.features)),
+        tree=tree and lay_out(tree, feature_names(model.features), model.labels),
         cost=cost_of(model) if model.runs_on_collar else None,
         model_budget=_MODEL_BUDGET_BYTES,
         instruction_budget=_INSTRUCTION_BUDGET,

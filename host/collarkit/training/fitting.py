@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collarkit.errors import CollarError
-from collarkit.export.model import KINDS, Model, feature_set
+from collarkit.export.feature_sets import feature_names, feature_set
+from collarkit.export.model import KINDS, Model
 from collarkit.progress import Progress
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.training.dataset import Dataset
@@ -112,7 +113,8 @@ def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) ->
         )
     numbers = {dog: number for number, dog in enumerate(dict.fromkeys(windows.dogs))}
     dogs = np.array([numbers[dog] for dog in windows.dogs])
-    estimator = classifier.fit(Examples(windows.values, codes, dogs, features.names()), options)
+    examples = Examples(windows.values, codes, dogs, feature_names(recipe.features))
+    estimator = classifier.fit(examples, options)
     model = Model(
         name="model",
         labels=tuple(data.labels[code] for code in present),

@@ -16,7 +16,7 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.projections import Discriminants, project
 from collarkit.training.recipe import Examples
 
-_TABLE_BYTES = 15_000  # of the 16 KB for a compiled model; the rest is for names and labels
+_TABLE_BYTES = 12_000  # keeps the whole firmware within 64 KB of heap; 15,000 gains 0.1 point
 _TREES = 24
 _MOST_LEAVES = 64
 _WINDOWS_PER_TREE = 4000

@@ -9,9 +9,10 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from collar import VERSION
-from collar.pipeline import check_vectors
+from collar.models import check_vectors
 from collarkit.errors import CollarError
-from collarkit.export.model import Model, feature_set, model_name
+from collarkit.export.feature_sets import feature_names
+from collarkit.export.model import Model, model_name
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
@@ -101,9 +102,7 @@ def train(
     if model.runs_on_collar:
         model = replace(model, check_vectors=check_vectors(model.module))
     weights = getattr(estimator, "feature_importances_", ())
-    importances = dict(
-        zip(feature_set(recipe.features).names(), map(float, weights), strict=False)
-    )
+    importances = dict(zip(feature_names(recipe.features), map(float, weights), strict=False))
     notes = data.notes + _coverage_notes(data, model)
     if frozen := int((~tests.live & (tests.truth.truth != "")).sum()):
         notes.append(f"The sensor was frozen in {frozen} labelled windows, which are `unknown`.")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ, SECOND_BYTES
 from collar.motion import Motion
-from collarkit.export.model import feature_set, features_run_on_collar
+from collarkit.export.feature_sets import feature_names, feature_set, features_run_on_collar
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
 from collarkit.training.wearing import Wearing
@@ -61,7 +61,9 @@ def extract_windows(
     segments = [part for part in recording.segments if part.stop - part.start >= length]
     runs = [np.arange(part.start + length, part.stop + 1, RATE_HZ) for part in segments]
     ends = np.concatenate([np.empty(0, np.int64), *runs])
-    values = np.empty((len(ends), len(module.names())), np.int32 if on_collar else np.float32)
+    values = np.empty(
+        (len(ends), len(feature_names(features))), np.int32 if on_collar else np.float32
+    )
     live = np.ones(len(ends), bool)
     motion = Motion()
     kernels = module.Features(motion, standing, rest_jerk) if on_collar else None

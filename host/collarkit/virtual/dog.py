@@ -24,9 +24,9 @@ _STYLES = {
     "lying": _Style(65, 0.3, 0.004, 0.4),
     "sitting": _Style(-30, 1.2, 0.03, 3),
     "standing": _Style(10, 0.9, 0.05, 6),
-    "walking": _Style(15, 1.8, 0.25, 35),
-    "trotting": _Style(20, 2.8, 0.65, 70),
-    "running": _Style(25, 3.6, 1.3, 150),
+    "walking": _Style(15, 2.6, 0.35, 90),
+    "trotting": _Style(20, 3.2, 0.7, 130),
+    "running": _Style(25, 3.9, 1.3, 190),
 }
 BEHAVIOURS = tuple(_STYLES)
 # An MPU-6050's noise at 44 Hz of bandwidth, in g and deg/s.

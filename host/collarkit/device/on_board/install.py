@@ -64,7 +64,7 @@ def stage() -> None:
 
 
 def install_model(name: str, vectors: "list[list[int]]") -> None:
-    from collar import models, pipeline
+    from collar import models
 
     older = [other for other in models.installed() if other != name and works(other)][:1]
     __import__("collar.app")  # so that the heap is as full as it will be
@@ -74,7 +74,7 @@ def install_model(name: str, vectors: "list[list[int]]") -> None:
     os.rename(STAGING + "/model", path)
     try:
         model = models.load(name)
-        pipeline.verify(model, vectors)
+        models.verify(model, vectors)
         gc.collect()
         if gc.mem_free() < SPARE_HEAP:
             raise MemoryError
@@ -86,10 +86,10 @@ def install_model(name: str, vectors: "list[list[int]]") -> None:
 
 
 def works(name: str) -> bool:
-    from collar import models, pipeline
+    from collar import models
 
     try:
-        return bool(pipeline.check_vectors(models.load(name)))
+        return bool(models.check_vectors(models.load(name)))
     except Exception:
         return False
 
@@ -120,7 +120,7 @@ def keep(name: str) -> str:
 
 def switch_firmware() -> None:
     sys.path.insert(0, STAGING)
-    for name in ("boot", "app", "recorder"):
+    for name in ("boot", "app", "commands", "hourly", "mpu6050", "recorder"):
         __import__("collar." + name)
     if not works("collar.jerk"):
         raise ValueError("the new firmware's kernels do not run on this board")
@@ -128,7 +128,8 @@ def switch_firmware() -> None:
     os.rename(STAGING + "/collar", OVERRIDE)
     tidy()
     # Importing it again would take a second helping of the scarce executable RAM.
-    sys.modules["collar"].__path__ = HOME
+    package: Any = sys.modules["collar"]
+    package.__path__ = HOME
 
 
 def has_model() -> bool:

@@ -3,8 +3,7 @@
 import struct
 import time
 
-from collar.mpu6050 import ADDRESSES, MPU6050
-from collar.sampler import open_bus
+from collar.mpu6050 import ADDRESSES, open_bus, start
 
 _SECONDS = 3
 
@@ -14,8 +13,7 @@ def scan(wiring: "dict[str, int]") -> object:
 
 
 def measure(wiring: "dict[str, int]") -> object:
-    sensor = MPU6050(open_bus(wiring))
-    sensor.start()
+    sensor = start(open_bus(wiring))
     started = time.ticks_ms()
     frame = memoryview(bytearray(12))
     count = elapsed_ms = 0
@@ -31,7 +29,6 @@ def measure(wiring: "dict[str, int]") -> object:
                 squares[axis] += value * value
         sensor.check_frames()
     return {
-        "chip_id": sensor.chip_id,
         "name": sensor.name,
         "count": count,
         "ms": elapsed_ms,

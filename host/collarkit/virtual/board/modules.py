@@ -1,4 +1,4 @@
-# The `machine`, `time`, `select` and `sys` modules, and `print`, as a program on the board sees them.
+# `machine`, `time`, `select`, `sys` and `print`, as a program on the board sees them.
 
 import builtins
 import sys

@@ -1,0 +1,51 @@
+# Reads frames from an MPU-6050 that `collar.mpu6050` has set up.
+
+from micropython import const
+
+from collar.frames import FRAME_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from machine import I2C
+
+USER_CTRL = const(0x6A)
+FIFO_ON = const(0x40)
+OVERFLOW = const(0x10)
+_INT_STATUS = const(0x3A)
+_FIFO_COUNT = const(0x72)
+_FIFO_R_W = const(0x74)
+
+
+class SensorError(Exception):
+    pass
+
+
+class Fifo:
+    def __init__(self, bus: "I2C", address: int, name: str, size: int) -> None:
+        self.name = name
+        self._bus = bus
+        self._address = address
+        self._most_bytes = size - size % FRAME_BYTES
+        self._byte = bytearray(1)
+        self._word = bytearray(2)
+
+    def frames_waiting(self) -> int:
+        self._bus.readfrom_mem_into(self._address, _FIFO_COUNT, self._word)
+        count = self._word[0] << 8 | self._word[1]
+        if count > self._most_bytes:
+            raise SensorError("the FIFO overflowed")
+        return count // FRAME_BYTES
+
+    def read_into(self, frames: memoryview) -> None:
+        self._bus.readfrom_mem_into(self._address, _FIFO_R_W, frames)
+
+    def check_frames(self) -> None:
+        """Raise unless all that was read is sound, for shifted frames look plausible."""
+        if self._read(_INT_STATUS) & OVERFLOW:
+            raise SensorError("the FIFO overflowed")
+        if not self._read(USER_CTRL) & FIFO_ON:
+            raise SensorError("the sensor lost power")
+
+    def _read(self, register: int) -> int:
+        self._bus.readfrom_mem_into(self._address, register, self._byte)
+        return self._byte[0]
