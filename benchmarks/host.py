@@ -35,7 +35,7 @@ def main() -> None:
     args.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(args.folder)
 
-    measure(0.2, "--help", runs=5)
+    measure(0.2, "--help", runs=5, memory=False)
     for hours in (1, 24, *[240] * args.ten_days):
         recording = built(Path(f"{hours}h.csv"), build_hours, hours)
         target_s, runs = 10 * max(hours / 24, 1), 1 if hours > 24 else 2

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collar.clock import Uptime
 
 _TURN_MS = const(100)
+_TALKING_TURN_MS = const(20)  # for a second or two after a command, since more will follow
 _BATTERY_TURN_MS = const(200)  # with up to 90 ms left unread, well inside a clone's 420 ms
 _AWAKE_S = const(30)  # light sleep is deaf to the console, and ends native USB
 _UART_DRAIN_MS = const(12)  # sleep would garble the last 128 bytes
@@ -34,7 +35,7 @@ class Power:
         machine.freq(_BATTERY_HZ if self._on_battery else self._usual_hz)
 
     def stay_awake(self) -> None:
-        self._awake_until = self._uptime.seconds + _AWAKE_S
+        self._heard_s = self._uptime.seconds
 
     def check_rate(self, centihertz: int) -> None:
         """Without the gyro the sensor runs on an oscillator that can be 15% off."""
@@ -43,8 +44,9 @@ class Power:
             self.may_stop_gyro = False
 
     def rest(self, spent_ms: int, just_wrote: bool) -> None:
-        if not self._on_battery or self._uptime.seconds < self._awake_until:
-            time.sleep_ms(max(_TURN_MS - spent_ms, 0))
+        quiet_s = self._uptime.seconds - self._heard_s
+        if not self._on_battery or quiet_s < _AWAKE_S:
+            time.sleep_ms(max((_TURN_MS if quiet_s > 1 else _TALKING_TURN_MS) - spent_ms, 0))
             return
         if just_wrote:
             time.sleep_ms(_UART_DRAIN_MS)

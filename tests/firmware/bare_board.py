@@ -46,8 +46,8 @@ class Board:
         return self.now_ms * 1000
 
     def sleep_ms(self, ms):
+        self.waiting = 120 * ((self.now_ms + ms) // 100 > self.now_ms // 100)
         self.now_ms += ms
-        self.waiting = 120
 
     def writeto_mem(self, address, register, data):
         self.registers[register] = data[0]

@@ -20,7 +20,7 @@ _INFERRED = "sleep_like is inferred from stillness; it is not measured sleep."
 
 
 def add_commands(commands: Commands) -> None:
-    sleep = add_command(commands, "sleep", _sleep, "find rest and sleep in a recording")
+    sleep = add_command(commands, "sleep", _sleep, "Find rest and sleep in a recording.")
     add = sleep.add_argument
     add("file", type=Path, metavar="FILE")
     add("--sweep", action="store_true", help="try other thresholds and bout lengths too")
@@ -40,11 +40,11 @@ def add_commands(commands: Commands) -> None:
     add("--not-worn-minutes", type=count, metavar="N", help="the quiet epochs that mean not worn")
     add_reading_options(sleep)
 
-    sync = add_command(commands, "sync", _sync, "copy collars' journals into a database")
+    sync = add_command(commands, "sync", _sync, "Copy collars' journals into a database.")
     _add_database_option(sync)
     add_port_options(sync, many=True)
 
-    report = add_command(commands, "report", _report, "write a page of sleep and daily activity")
+    report = add_command(commands, "report", _report, "Write a page of sleep and daily activity.")
     _add_database_option(report)
     add = report.add_argument
     add("-o", "--output", type=Path, metavar="OUT", help="the page (default: activity.html)")

@@ -49,7 +49,8 @@ def _compare(args: argparse.Namespace) -> None:
     if args.json:
         recipes = {name: each.summary() for name, each in scores.items()}
         paired = [test._asdict() for test in tests]
-        show_json({"split": split, "recipes": recipes, "paired_tests": paired, "notes": notes})
+        first = next(iter(recipes.values()))
+        show_json(first | {"recipes": recipes, "paired_tests": paired, "notes": notes})
         return
 
     rows = [

@@ -14,7 +14,7 @@ _STRETCHES_SHOWN = 5
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(
-        commands, "inspect", _inspect, "show recordings' rate, units, faults and labels"
+        commands, "inspect", _inspect, "Show recordings' rate, units, faults and labels."
     )
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="files and folders")
     parser.add_argument(
@@ -28,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     add_reading_options(parser)
 
     parser = add_command(
-        commands, "convert", _convert, "write a recording as our CSV, or as Edge Impulse's"
+        commands, "convert", _convert, "Write a recording as our CSV, or as Edge Impulse's."
     )
     parser.add_argument("file", type=Path, metavar="FILE", help="a recording, or a folder of them")
     add_output_options(parser, required=True)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(
-        commands, "label", _label, "put labels from video on a recording, or compare two coders"
+        commands, "label", _label, "Put labels from video on a recording, or compare coders."
     )
     add = parser.add_argument
     add("recording", type=Path, metavar="RECORDING")

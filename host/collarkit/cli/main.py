@@ -11,19 +11,19 @@ from collar import VERSION
 from collarkit.cli.output import say
 from collarkit.errors import CollarError
 
-_COMMAND_MODULES: list[str] = [
-    "data",
-    "labels",
+_COMMAND_MODULES = (
     "demo",
     "virtual",
     "install",
     "monitor",
-    "record",
     "health",
+    "record",
+    "labels",
+    "data",
     "models",
     "compare",
     "activity",
-]
+)
 _INTERRUPTED = 130
 
 

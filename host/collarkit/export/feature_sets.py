@@ -24,6 +24,10 @@ def features_run_on_collar(name: str) -> bool:
     return FEATURE_SETS[name].startswith("collar.")
 
 
+def window_seconds(name: str) -> int:
+    return 2 if features_run_on_collar(name) else int(feature_set(name).WINDOW_S)
+
+
 def feature_names(name: str) -> list[str]:
     match name:
         case "jerk":

@@ -10,8 +10,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from collar.frames import RATE_HZ
 from collarkit.errors import CollarError
-from collarkit.export.feature_sets import FEATURE_SETS, feature_set
+from collarkit.export.feature_sets import FEATURE_SETS, feature_set, window_seconds
 from collarkit.export.kind import whole, wholes
 from collarkit.export.model import KINDS, MAX_LABELS, MAX_NAME_LENGTH, Model, model_name
 from collarkit.files import replacing
@@ -60,8 +61,9 @@ def check_destination(folder: Path) -> None:
 def save_model(model: Model, folder: Path, pages: Mapping[str, str] | None = None) -> None:
     """Write the model, and `pages` by file name. Other people's files in the folder stay."""
     check_destination(folder)
-    stored = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    stored: dict[str, object] = {"format": FORMAT, "format_version": FORMAT_VERSION}
     stored |= {field.name: getattr(model, field.name) for field in fields(model)}
+    stored["window"] = _window(model.features)
     del stored["name"]
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     texts = {**(pages or {}), "model.json": "{\n" + ",\n".join(lines) + "\n}\n"}
@@ -72,6 +74,10 @@ def save_model(model: Model, folder: Path, pages: Mapping[str, str] | None = Non
             all_written.enter_context(replacing(folder / name)).write_bytes(text.encode())
     for stale in set(_GENERATED) - set(texts):
         (folder / stale).unlink(missing_ok=True)
+
+
+def _window(features: str) -> dict[str, int]:
+    return {"seconds": window_seconds(features), "rate_hz": RATE_HZ}
 
 
 def _stored_source(model: Model) -> str:
@@ -116,6 +122,8 @@ def _parse(stored: Any, folder: Path) -> Model:
             f"{folder} was made for version {stored['features_version']} of the "
             f"{stored['features']} features, not {version}; train the model again"
         )
+    if stored["window"] != _window(stored["features"]):
+        raise CollarError(f"{folder} was made for another window or rate; train the model again")
     labels = tuple(map(_text, _typed(stored, "labels", list)))
     if len(set(labels)) != whole(len(labels), 2, MAX_LABELS):
         raise ValueError("a label is repeated")

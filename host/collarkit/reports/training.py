@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from collarkit.export.feature_sets import feature_names, feature_set
+from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model
 from collarkit.machine_code.cost import cost_of
 from collarkit.reports.page import render_page
@@ -21,9 +21,8 @@ _INSTRUCTION_BUDGET = 250_000
 def training_report(training: Training) -> str:
     """The HTML. Run no other model meanwhile: counting the cost watches the firmware's calls."""
     model, scores = training.model, training.scores
-    features = feature_set(model.features)
     tree = model.parameters["tree"] if model.kind == "tree" else None
-    stretches = diagnosis.doubtful_stretches(scores, getattr(features, "WINDOW_S", 2))
+    stretches = diagnosis.doubtful_stretches(scores, window_seconds(model.features))
     total = sum(training.importances.values())
     shares = [(name, weight / total) for name, weight in training.importances.items() if weight]
     return render_page(

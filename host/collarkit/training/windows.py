@@ -14,13 +14,17 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ, SECOND_BYTES
 from collar.motion import Motion
-from collarkit.export.feature_sets import feature_names, feature_set, features_run_on_collar
+from collarkit.export.feature_sets import (
+    feature_names,
+    feature_set,
+    features_run_on_collar,
+    window_seconds,
+)
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
 from collarkit.training.wearing import Wearing
 
 DEFAULT_REST_JERK = 205
-_COLLAR_WINDOW_S = 2
 _CHUNK_S = 4096
 
 
@@ -57,7 +61,7 @@ def extract_windows(
     recording, module = wearing.recording, feature_set(features)
     standing = None if wearing.standing is None else tuple(map(round, wearing.standing.tolist()))
     on_collar = features_run_on_collar(features)
-    length = (_COLLAR_WINDOW_S if on_collar else module.WINDOW_S) * RATE_HZ
+    length = window_seconds(features) * RATE_HZ
     segments = [part for part in recording.segments if part.stop - part.start >= length]
     runs = [np.arange(part.start + length, part.stop + 1, RATE_HZ) for part in segments]
     ends = np.concatenate([np.empty(0, np.int64), *runs])
