@@ -10,7 +10,6 @@ from micropython import const
 
 from collar.pointers import ptr8, ptr32
 
-SAMPLES = const(20)  # a second
 ZERO = const(163840)  # five frames in offset binary: pointer loads are unsigned on some machines
 _STILL = const(11264)  # 1.10 g
 _KEPT = const(12)  # two samples of the second before, for the central difference

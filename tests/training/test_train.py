@@ -5,6 +5,7 @@ import pytest
 
 from collar.pipeline import Pipeline
 from collarkit.errors import CollarError
+from collarkit.export.folder import load_model
 from collarkit.recordings.recording import to_frames
 from collarkit.training.dataset import merged, prepare
 from collarkit.training.evaluation import evaluate
@@ -99,6 +100,15 @@ def test_movement_unlike_training_is_unknown(training, mean, spread):
     frames = to_frames(np.random.default_rng(0).normal(mean, spread, (1000, 6)))
     said = predict(training.model, replace(simulate_dog(0, [("lying", 10)]), frames=frames))
     assert set(said.labels) == {"unknown"}
+
+
+@pytest.mark.parametrize(("axis", "size"), [(0, 3), (1, 3), (2, 3), (3, 900), (4, 900), (5, 900)])
+def test_violence_along_one_axis_is_never_rest(axis, size):
+    still = simulate_dog(0, [("lying", 10)])
+    samples = np.random.default_rng(0).normal([1, 0, 0, 0, 0, 0], 0.004, (1000, 6))
+    samples[:, axis] += size * np.sin(2 * np.pi * 5 * still.times)
+    said = predict(load_model("starter"), replace(still, frames=to_frames(samples)))
+    assert "resting" not in said.labels
 
 
 def test_a_model_without_a_gyro_ignores_one_and_a_model_with_one_asks_for_it(training):

@@ -20,8 +20,6 @@ _CONTRAST = 2
 class Shake(NamedTuple):
     start: float
     end: float
-    strength_g: float
-    """The typical acceleration at its height, gravity aside."""
 
 
 def find_shakes(samples: Samples) -> list[Shake]:
@@ -41,7 +39,7 @@ def find_shakes(samples: Samples) -> list[Shake]:
         core = burst[envelope[burst] > peak / 2]
         if _LENGTH_S[0] <= times[core[-1]] - times[core[0]] + 1 / rate <= _LENGTH_S[1]:
             start = _onset(motion, int(core[0]), peak, second)
-            shakes.append(Shake(float(times[start]), float(times[core[-1]]), float(peak)))
+            shakes.append(Shake(float(times[start]), float(times[core[-1]])))
     return shakes
 
 

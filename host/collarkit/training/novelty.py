@@ -13,6 +13,9 @@ _USUAL = (0.02, 0.98)
 _LEAST_RANGE = 24
 _ALLOWANCE = 2  # times the strangeness that 99% of the training windows stay under
 _LEAST_ALLOWANCE = 1.2  # in ranges, summed over the watched features
+_RARE = 0.995
+_HEADROOM = 64  # an octave
+_CEILING_WEIGHT = 128  # so that a further half octave is strange by itself
 _STILL_LEVEL = 128  # 12 mg
 
 
@@ -22,8 +25,10 @@ def fit_limits(
     """For each label, the usual range of its movement's strength and roughness.
 
     Strangeness is the sum of the distances outside those ranges, each in units of its range.
+    Rest's ranges are so wide that violence in one channel would pass, so levels have ceilings too.
     """
     watched = [column for column, name in enumerate(names) if name.endswith(_WATCHED)]
+    levels = [column for column in watched if names[column].endswith("_level")]
     limits = []
     for code in range(codes.max() + 1):
         own = values[:, watched][codes == code]
@@ -34,5 +39,11 @@ def fit_limits(
         strangeness = (np.abs(own - np.clip(own, low, high)) / ranges).sum(axis=1)
         allowed = max(_ALLOWANCE * np.quantile(strangeness, 0.99), _LEAST_ALLOWANCE)
         weights = np.rint(STRANGE / allowed / ranges)
-        limits.append(np.column_stack([watched, low, high, weights]).astype(int).tolist())
+        usual = np.column_stack([watched, low, high, weights]).astype(int).tolist()
+        highest = np.quantile(values[codes == code][:, levels], _RARE, axis=0)
+        ceilings = [
+            [column, 0, round(level) + _HEADROOM, _CEILING_WEIGHT]
+            for column, level in zip(levels, highest, strict=True)
+        ]
+        limits.append(usual + ceilings)
     return limits
