@@ -7,8 +7,8 @@ from pathlib import Path
 
 from collarkit.activity.database import open_database, transaction
 from collarkit.activity.simulated import simulate_days
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.recordings.writer import RecordingWriter
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
 
 DAY_S = 86400
 DISTINCT_DAYS = 14

@@ -16,13 +16,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.on_micropython.float_features import features
-from collarkit.device.compiler import compile_firmware, compile_source
+from collarkit.compiler import compile_firmware, compile_source
 from collarkit.export.folder import load_model
 from collarkit.export.model import Model
 from collarkit.machine_code import rv32, xtensa
 from collarkit.machine_code.cost import code_size, cost_of, pipeline_calls
 from collarkit.recordings.recording import fifo_bytes
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.virtual.interpreter import find_micropython
 
 SCRIPTS = Path(__file__).with_name("on_micropython")

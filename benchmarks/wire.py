@@ -18,8 +18,8 @@ from collarkit.device.client import connect
 from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.stored_recordings import start_recording
 from collarkit.export.folder import load_model
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.virtual.collar import VirtualCollar
-from collarkit.virtual.dog import simulate_dog
 
 CELL_MAH = 500
 # From the ESP32's and the MPU-6050's datasheets, taking the top of each range.

@@ -7,8 +7,8 @@ import time
 
 from collarkit.device.client import connect
 from collarkit.device.repl import Repl
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.prediction import predict
-from collarkit.virtual.dog import simulate_dog
 
 COLLAR = [sys.executable, "-m", "collarkit"]
 OUTING = simulate_dog(40, [("lying", 10), ("walking", 15), ("running", 15)])

@@ -11,10 +11,10 @@ from hypothesis import settings
 from collarkit.cli.main import main
 from collarkit.device.install import FlashOptions, flash
 from collarkit.recordings.reader import read_recordings
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
 from collarkit.virtual.collar import VirtualCollar
-from collarkit.virtual.dog import simulate_dog
 from collarkit.virtual.interpreter import find_micropython, is_supported
 
 settings.register_profile(

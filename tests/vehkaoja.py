@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from collarkit.recordings.recording import COUNTS_PER_UNIT
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 
 FULL_ROWS = 10_611_068
 FULL_DOGS = 45

@@ -31,13 +31,15 @@ _FROZEN_AFTER_S = const(2)
 
 
 class App:
-    def __init__(self, crashes: int, crash_reason: str) -> None:
+    def __init__(self, crashes: int, crash_reason: str, fresh: bool) -> None:
+        """`fresh` is false when the boot follows a crash, or a visit by the host's tools."""
         self.uptime = Uptime()
         self.console = Console(self._obey)
         self.settings, settings_fault = borrow("settings").load()
         self.board = borrow("storage").load_json(_BOARD_FILE)
         self.faults: dict[str, str] = {}
         self._frozen_s = 0
+        self._commands: Any = None
         self.longest_turn_us = self._busy_us = self.busy_last_second_us = 0
         self._recorder: Recorder | None = None
         self.report("firmware", crash_reason)
@@ -50,7 +52,7 @@ class App:
         self.diary = Diary(self.uptime, self.console, self.settings)
         self.power = Power(self.uptime, self.settings)
         if _RECORDING_PLAN[1:] in os.listdir("/"):
-            self.load_recorder().resume()
+            self.load_recorder().resume(fresh)
         gc.collect()
         self.sampler = Sampler(self._start_sensor, self, self._wants_gyro())
         self.console.send("start", borrow("commands").hello(self))
@@ -63,9 +65,11 @@ class App:
         # Each of these may stall on the flash, so each starts with the FIFO nearly empty.
         if self._recorder and self._recorder.poll():
             sampler.drain()
-        if console.read_command():
+        if console.read_command() or console.is_replying():
             self.power.stay_awake()
             sampler.drain()
+        elif not self.power.is_talking():
+            self._commands = None
         self.diary.poll()
         if console.is_busy():
             sampler.drain()
@@ -73,8 +77,7 @@ class App:
         if not sampler.gyro:
             self.power.check_rate(sampler.rate_centihertz)
         if sampler.gyro != self._wants_gyro():
-            sampler.gyro = not sampler.gyro
-            sampler.restart("the gyro was switched")
+            sampler.restart("the gyro was switched", not sampler.gyro)
 
         spent_us = time.ticks_diff(time.ticks_us(), started)
         self._busy_us = min(self._busy_us + spent_us, 1_000_000)
@@ -124,7 +127,8 @@ class App:
         return fifo
 
     def _obey(self, line: bytes) -> "Iterator[None]":
-        replies: Iterator[None] = borrow("commands").answer(self, line)
+        self._commands = self._commands or borrow("commands")
+        replies: Iterator[None] = self._commands.answer(self, line)
         return replies
 
     def _classify(self, second: bytearray) -> "str | None":

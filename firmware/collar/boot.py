@@ -13,6 +13,7 @@ from collar.console import Console
 _WATCHDOG_MS = const(8000)
 # The watchdog cannot be stopped, only lengthened. A week is near the most that its timer holds.
 _REPL_WATCHDOG_MS = const(7 * 24 * 3600 * 1000)
+_OURS = b"ck\1"  # another program may have left RTC memory
 _MOST_CRASHES = const(6)
 _RETRY_AFTER_S = const(600)
 _HEALTHY_AFTER_S = const(60)
@@ -22,11 +23,15 @@ def run() -> None:
     try:
         watchdog = machine.WDT(timeout=_WATCHDOG_MS)
         crashes, reason = _recall()
+        fresh = not crashes and machine.RTC().memory() != b"visit"
+        # Otherwise each import of these searches the whole path in flash first.
+        for name in ("binascii", "json", "machine", "os", "struct", "time"):
+            sys.modules[name] = __import__(name)
         try:
             if crashes < _MOST_CRASHES:
                 # Counted beforehand, because a hang or a panic leaves no chance to do it after.
                 _remember(crashes + 1, "")
-                _run_app(watchdog, crashes, reason)
+                _run_app(watchdog, crashes, reason, fresh)
             else:
                 _report_crash_loop(watchdog, reason)
                 _remember(0, reason)
@@ -34,20 +39,21 @@ def run() -> None:
             trace = io.StringIO()
             sys.print_exception(error, trace)
             print(trace.getvalue())
-            _remember(crashes + 1, trace.getvalue()[-300:])
+            _remember(_crash_count() or 1, trace.getvalue()[-300:])
         machine.reset()
     except KeyboardInterrupt:
         machine.WDT(timeout=_REPL_WATCHDOG_MS)
         _remember(0, "")
 
 
-def _run_app(watchdog: machine.WDT, crashes: int, reason: str) -> None:
-    # Collecting often packs what stays, which leaves the model a piece of heap that is whole.
+def _run_app(watchdog: machine.WDT, crashes: int, reason: str, fresh: bool) -> None:
+    # Collecting often packs what stays, which keeps a large piece of the heap whole for a model or
+    # the recorder. Later there is little garbage but the console's.
     gc.threshold(2048)
     from collar.app import App  # here, so that a broken module counts as a crash
 
-    app = App(crashes, reason)
-    gc.threshold(-1)
+    app = App(crashes, reason, fresh)
+    gc.threshold(8192)
     try:
         while app.uptime.seconds < _HEALTHY_AFTER_S:
             watchdog.feed()
@@ -72,13 +78,17 @@ def _report_crash_loop(watchdog: machine.WDT, reason: str) -> None:
 
 def _remember(crashes: int, reason: str) -> None:
     """RTC memory outlasts a reset but not a power cut, and costs no flash wear."""
-    machine.RTC().memory(bytes([crashes]) + reason.encode())
+    machine.RTC().memory(_OURS + bytes([crashes]) + reason.encode())
+
+
+def _crash_count() -> int:
+    memory = machine.RTC().memory()
+    return memory[3] if memory.startswith(_OURS) else 0
 
 
 def _recall() -> tuple[int, str]:
-    memory = machine.RTC().memory()
     cause = machine.reset_cause()
-    if not memory or not memory[0] or cause not in (machine.WDT_RESET, machine.HARD_RESET):
+    if not _crash_count() or cause not in (machine.WDT_RESET, machine.HARD_RESET):
         return 0, ""
     silent = "the watchdog ended a hang" if cause == machine.WDT_RESET else "the chip panicked"
-    return memory[0], memory[1:].decode() or silent
+    return _crash_count(), machine.RTC().memory()[4:].decode() or silent

@@ -44,6 +44,9 @@ class Console:
         """Queue a line: a dict, its JSON without the braces, or a generator of pieces of that."""
         self._queue.append((kind, fields))
 
+    def is_replying(self) -> bool:
+        return self._replies is not None
+
     def is_busy(self) -> bool:
         return bool(self._line or self._queue or self._replies)
 

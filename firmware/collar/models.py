@@ -44,15 +44,18 @@ def _digest(path: str) -> str:
 
 
 def load(name: str) -> "Any":
-    if name != JERK:
-        # Damaged machine code would take the whole chip down, so it must never be imported.
-        if _digest("%s/%s.mpy" % (FOLDER, name)) != name:
-            raise ValueError("its file is damaged")
-        if FOLDER not in sys.path:
-            sys.path.append(FOLDER)
+    if name == JERK:
+        return __import__(JERK, None, None, ("_",))
+    # Damaged machine code would take the whole chip down, so it must never be imported.
+    if _digest("%s/%s.mpy" % (FOLDER, name)) != name:
+        raise ValueError("its file is damaged")
     gc.collect()
-    __import__(name)
-    return sys.modules[name] if name == JERK else sys.modules.pop(name)
+    sys.path.insert(0, FOLDER)
+    try:
+        __import__(name)
+    finally:
+        sys.path.pop(0)
+    return sys.modules.pop(name)
 
 
 def check_vectors(model: "Any") -> "list[list[int]]":

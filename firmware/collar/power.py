@@ -37,6 +37,9 @@ class Power:
     def stay_awake(self) -> None:
         self._heard_s = self._uptime.seconds
 
+    def is_talking(self) -> bool:
+        return self._uptime.seconds - self._heard_s <= 1
+
     def check_rate(self, centihertz: int) -> None:
         """Without the gyro the sensor runs on an oscillator that can be 15% off."""
         if centihertz and abs(centihertz - 10_000) > _MOST_RATE_ERROR:
@@ -44,9 +47,9 @@ class Power:
             self.may_stop_gyro = False
 
     def rest(self, spent_ms: int, just_wrote: bool) -> None:
-        quiet_s = self._uptime.seconds - self._heard_s
-        if not self._on_battery or quiet_s < _AWAKE_S:
-            time.sleep_ms(max((_TURN_MS if quiet_s > 1 else _TALKING_TURN_MS) - spent_ms, 0))
+        if not self._on_battery or self._uptime.seconds - self._heard_s < _AWAKE_S:
+            turn_ms = _TALKING_TURN_MS if self.is_talking() else _TURN_MS
+            time.sleep_ms(max(turn_ms - spent_ms, 0))
             return
         if just_wrote:
             time.sleep_ms(_UART_DRAIN_MS)

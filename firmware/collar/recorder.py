@@ -103,12 +103,15 @@ class Recorder:
     def is_active(self) -> bool:
         return self._file is not None or self._uptime.seconds < self._stream_until
 
-    def resume(self) -> None:
+    def resume(self, may_begin: bool = True) -> None:
         """Record what is left of the plan into a new file."""
         try:
             plan = load_json(self._plan_path)
             numbers = _numbers()
-            done = sum(_frames_in(number) for number in numbers if number >= plan["first"])
+            earlier = [number for number in numbers if number >= plan["first"]]
+            if plan["at_boot"] and not (earlier or may_begin):
+                return
+            done = sum(_frames_in(number) for number in earlier)
             self._frames_left = plan["seconds"] * RATE_HZ - done
             self._bytes_left = _room()
             self._file = open(_path(max(numbers + [plan["first"] - 1]) + 1), "wb")
@@ -118,7 +121,7 @@ class Recorder:
             self._give_up(repr(error))
 
     def add(self, sampler: "Sampler", count: int) -> None:
-        if not self.is_active():
+        if not (self.is_active() and sampler.gyro):  # the gyro is on within a turn
             return
         ms = self._uptime.ms_at(sampler.newest_ticks)
         block = self._packer.block(sampler.second, count, self._after_gap, ms)
@@ -176,7 +179,7 @@ class Recorder:
             raise ValueError("only %d minutes fit%s" % (fit, advice))
         if not _exists(_FOLDER):
             os.mkdir(_FOLDER)
-        plan = {key: request[key] for key in ("seconds", "dog", "label")}
+        plan = {key: request[key] for key in ("seconds", "at_boot", "dog", "label")}
         save_json(self._plan_path, dict(plan, first=max(_numbers() + [0]) + 1))
         self._planned_by = request.get("ref", -1)
         self._report("recording", "")

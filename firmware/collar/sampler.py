@@ -53,15 +53,16 @@ class Sampler:
             try:
                 self._read(self.sensor)
             except (OSError, SensorError) as error:
-                self.restart(_describe(error))
+                self.restart(_describe(error), self.gyro)
         elif time.ticks_diff(time.ticks_ms(), self._tried_at) >= _RETRY_MS:
             self._start()
 
-    def restart(self, reason: str) -> None:
+    def restart(self, reason: str, gyro: bool) -> None:
         """Alignment is unknown after any fault, so the bus and the chip both start afresh."""
         if not self.fault:
             self.fault = reason
             self._listener.on_interruption(self._filled, reason)
+        self.gyro = gyro
         self._start()
 
     def _start(self) -> None:
@@ -69,7 +70,7 @@ class Sampler:
         self._filled = 0
         try:
             self.sensor = self._start_sensor(self.gyro)
-        except (OSError, SensorError) as error:
+        except (OSError, SensorError, ValueError) as error:  # ValueError: the chip lacks a pin
             if self.fault != _describe(error):
                 self.fault = _describe(error)
                 self._listener.on_interruption(0, self.fault)

@@ -12,8 +12,8 @@ from collarkit.activity.simulated import simulate_days
 from collarkit.activity.sync import sync
 from collarkit.recordings.reader import read_recording
 from collarkit.recordings.recording import COUNTS_PER_UNIT
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
-from collarkit.virtual.dog import simulate_dog
 from tests.activity.helpers import ASLEEP, AWAKE, Bench
 
 NAP = [("walking", 120), ("lying", 360), ("walking", 60), ("lying", 360), ("trotting", 180)]

@@ -11,7 +11,7 @@ from collarkit.activity.actigraphy import describe, measure_epochs
 from collarkit.activity.limits import Limits
 from collarkit.activity.sync import sync
 from collarkit.device.client import connect
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.activity.helpers import minutes, one_dog
 
 NOON = 1783425600

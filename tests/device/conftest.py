@@ -1,7 +1,7 @@
 import pytest
 
+from collarkit.compiler import compile_firmware, compile_source
 from collarkit.device import install
-from collarkit.device.compiler import compile_firmware, compile_source
 from collarkit.firmware import FIRMWARE
 
 

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
+from collarkit.compiler import compile_source
 from collarkit.device.client import connect
-from collarkit.device.compiler import compile_source
 from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.repl import digest
 from collarkit.errors import CollarError
@@ -63,6 +63,7 @@ def test_pins_can_be_overridden_and_are_remembered(cli, collar_factory):
     virtual = collar_factory(faults=["swapped-pins"], speed=200)
     assert hello(virtual)["sensor"] is None
     assert_one_line(cli("flash", "--sda", 22), "two different")
+    assert_one_line(cli("flash", "--sda", 1), "pins out of 0, 2")
     cli("flash", "--sda", 22, "--scl", 21)
     cli("flash", "--board", "virtual")
     assert hello(virtual)["sensor"] == "MPU-6050"
@@ -149,7 +150,8 @@ def test_a_model_that_crashes_later_falls_back_without_a_reset(collar_factory):
     push(virtual.port, jerk_with(crashes))
     with connect(virtual.port) as collar:
         events = events_until(collar, label_at(20))
-        assert collar.ask("status").items() >= {"model": "starter", "lost": 0}.items()
+        status = collar.ask("status")
+    assert (status["model"], status["lost"]) == ("starter", 0)
     assert "IndexError" in of_kind("fault", events)[0]["reason"]
 
 
@@ -193,3 +195,12 @@ def test_monitor_follows_its_own_collar_to_a_new_port(collar_factory):
             events_until(collar, lambda e, old=old_port: collar.port != old and "label" in e)
             assert collar.ask("hello")["id"] == identity["id"]
         assert collar.identity["boot"] != identity["boot"]
+
+
+def test_a_board_that_resets_on_connect_is_found_after_a_replug(collar_factory):
+    virtual = collar_factory(faults=["reset-on-connect"], speed=2)
+    with connect(virtual.port) as collar:
+        old_port = collar.port
+        virtual.pull_cable()
+        events_until(collar, lambda event: collar.port != old_port and "label" in event)
+    assert len(virtual.supervisor.resets) == 2

@@ -11,9 +11,9 @@ from collarkit.device.ports import open_port
 from collarkit.export.folder import load_model
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recording
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
 from collarkit.virtual import interpreter
-from collarkit.virtual.dog import simulate_dog
 from tests.collars import (
     COLLAR,
     OUTING,

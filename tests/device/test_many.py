@@ -10,12 +10,13 @@ import threading
 
 import pytest
 
+from collarkit.compiler import architecture
 from collarkit.device import discovery, micropython_image, repl
 from collarkit.device.boards import all_boards
 from collarkit.device.client import connect
-from collarkit.device.compiler import architecture
 from collarkit.device.install import chip_of
 from collarkit.device.micropython_image import install_micropython
+from collarkit.device.ports import candidate_ports
 from collarkit.errors import CollarError
 from collarkit.progress import silent
 from tests.collars import assert_one_line, hello, json_lines, on_board
@@ -25,7 +26,7 @@ from tests.collars import assert_one_line, hello, json_lines, on_board
 def silent_port(monkeypatch, tmp_path):
     """A port on which nothing answers, as on a blank ESP32."""
     monkeypatch.setattr(repl, "_PROMPT_S", 0.3)
-    monkeypatch.setattr(discovery, "_HELLO_S", 1)
+    monkeypatch.setattr(discovery, "BOOT_S", 1)
     far_end, near_end = pty.openpty()
     os.set_blocking(far_end, False)
     link = tmp_path / "collar-blank" / "ttyV0"
@@ -175,3 +176,20 @@ def test_a_collar_that_speaks_but_will_not_stop_is_never_erased(cli, esptool, si
     speaker.join()
     assert_one_line(result, "lost the board")
     assert not log.exists()
+
+
+def test_flash_all_never_erases_an_old_micropython(cli, collar_factory, esptool, monkeypatch):
+    collar_factory(image=None)
+    log = esptool()
+    monkeypatch.setattr("collarkit.device.install.chip_of", lambda facts: "esp32")
+    monkeypatch.setattr("collarkit.device.install.architecture", lambda mpy: None)
+    assert "was not erased" in cli("flash", "--all", "--board", "esp32-devkitc", "--yes").err
+    assert not log.exists()
+
+
+def test_ports_may_be_listed_by_path(monkeypatch, tmp_path):
+    names = [str(tmp_path / name) for name in ("pci-0000:00:14.0-usb-0:1", "a", "b")]
+    for name in names:
+        open(name, "w").close()
+    monkeypatch.setenv("COLLAR_PORTS", "{}:{}, {}".format(*names))
+    assert candidate_ports() == names

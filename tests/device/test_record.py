@@ -13,7 +13,7 @@ from collarkit.device import client
 from collarkit.device.client import connect
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recording
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.collars import (
     COLLAR,
     LONG_WALK,
@@ -140,13 +140,40 @@ def test_each_boot_is_its_own_file_and_nothing_is_overwritten(cli, collar_factor
     assert (tmp_path / "a.csv").read_text() == "mine"
 
 
-def test_a_damaged_recording_stays_on_the_collar(cli, collar_factory, tmp_path):
+def test_damage_in_flash_costs_only_its_own_second(cli, collar_factory, tmp_path):
     virtual = collar_factory(speed=100)
     cli("record", "--on-collar", 0.2)
     until_finished(virtual)
     on_board(virtual, "with open('/recordings/1', 'r+b') as f: f.seek(3000); f.write(b'rot')")
-    assert_one_line(cli("record", "--download", "-o", tmp_path / "out"), "stays on the collar")
-    assert on_board(virtual, "import os; result = os.listdir('/recordings')") == ["1"]
+    assert "was damaged" in cli("record", "--download", "-o", tmp_path / "a.csv").err
+    recording = read_recording(tmp_path / "a.csv")
+    assert (len(recording.frames), len(recording.segments)) == (1100, 2)
+    assert b"rot" in (tmp_path / "a.csv.damaged").read_bytes()
+
+
+def test_a_planned_recording_waits_through_a_push(cli, collar_factory):
+    virtual = collar_factory(speed=50)
+    cli("record", "--on-collar", 20, "--at-boot")
+    for reset, recording in ((lambda: cli("push", "jerk"), False), (virtual.power_cycle, True)):
+        reset()
+        with connect(virtual.port) as collar:
+            assert collar.ask("record")["recording"] == recording
+
+
+def test_on_a_battery_the_gyro_is_recorded_and_a_long_download_ends(cli, collar_factory, tmp_path):
+    virtual = collar_factory(speed=10)
+    cli("push", "jerk")
+    cli("config", "power", "battery")
+    cli("record", "-o", tmp_path / "a.csv", "--seconds", 3)
+    assert read_recording(tmp_path / "a.csv").frames[:, 3:].any(axis=1).all()
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="usb")
+    fill = "import os; os.mkdir('recordings')\nwith open('recordings/1', 'wb') as f:\n"
+    on_board(virtual, fill + " for _ in range(300): f.write(bytes(1000))")
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="battery")
+        assert len(list(collar.ask_many("record", do="fetch", file=1, offset=0))) == 295
+        assert virtual.supervisor.kept["slept_us"] == 0
 
 
 @pytest.mark.parametrize("dog", ["simulated", "real"])

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from collar import body
-from collarkit.device.compiler import compile_source
+from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import KINDS, MAX_LABELS, Model
 from collarkit.training.forest import fit_forest, tree_inputs

@@ -86,7 +86,7 @@ def main():
     from collar.app import App
 
     App._send_label = count_label  # the console line is the one thing that may allocate
-    app = App(0, "")
+    app = App(0, "", True)
     while board.now_ms < 65_000:  # past the first minute, whose journal record allocates too
         app.turn()
     earlier = labels

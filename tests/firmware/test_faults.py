@@ -12,7 +12,7 @@ from collarkit.device.install import FlashOptions, flash
 from collarkit.device.repl import Repl
 from collarkit.device.samples import SampleStream
 from collarkit.export.folder import load_model
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.collars import (
     LONG_WALK,
     OUTING,
@@ -201,3 +201,16 @@ def test_nonsense_on_the_console_is_answered_and_harmless(collar_factory):
 
 def test_an_hour_of_the_soak(micropython):
     assert soak(3600, seed=2, show=print) == []
+
+
+def test_rare_crashes_do_not_add_up(collar_factory):
+    virtual = collar_factory(speed=1000, faults=["crash=100"])
+    with connect(virtual.port) as collar:
+        events = events_until(collar, lambda event: len(virtual.supervisor.resets) > 8)
+    assert {start["model"] for start in of_kind("start", events)} == {"starter"}
+
+
+def test_another_programs_rtc_memory_is_no_crash(collar_factory):
+    virtual = collar_factory()
+    on_board(virtual, "import machine; machine.RTC().memory(b'{\\xff\\xfe junk')")
+    assert hello(virtual)["faults"] == {}

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -23,15 +22,14 @@ def pack(frames, ms=0):
 @example(EXTREMES, 0)
 @example(np.random.default_rng(0).integers(-32768, 32768, (50, 6), np.int16).repeat(2, axis=0), 0)
 def test_packing_is_lossless(frames, ms):
-    (block,) = read_blocks(pack(frames, ms))
+    (block,), _ = read_blocks(pack(frames, ms))
     assert np.array_equal(block.frames, frames)
     assert (block.after_gap, block.end_ms) == (True, ms % 2**32)
 
 
-def test_any_damage_is_noticed():
-    block = pack(EXTREMES)
-    for at in range(0, len(block), 7):
+def test_any_damage_costs_its_own_block_only():
+    block, sound = pack(EXTREMES, 1), pack(EXTREMES, 2)
+    for at in range(0, len(block) - 1, 37):
         for damaged in (block[: at + 1], block[:at] + bytes([block[at] ^ 4]) + block[at + 1 :]):
-            if damaged != block:
-                with pytest.raises(ValueError, match="damaged"):
-                    list(read_blocks(damaged))
+            (survivor,), lost = read_blocks(damaged + sound)
+            assert (survivor.end_ms, lost) == (2, len(damaged))

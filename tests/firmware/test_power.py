@@ -3,7 +3,7 @@ import pytest
 from collarkit.device.client import connect
 from collarkit.device.install import push
 from collarkit.export.folder import load_model
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.collars import LONG_WALK, events_until, hello, label_at, labels_of, of_kind, predicted
 
 

@@ -3,12 +3,12 @@ import os
 import subprocess
 from pathlib import Path
 
+from collarkit.compiler import compile_firmware, compile_source
 from collarkit.device.boards import load_board
-from collarkit.device.compiler import compile_firmware, compile_source
 from collarkit.device.repl import digest
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import fifo_bytes
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 
 
 def run_on_bare_board(micropython, model, folder):

@@ -9,8 +9,8 @@ from matplotlib.image import imread
 from sklearn.metrics import cohen_kappa_score
 
 from collarkit.recordings.reader import read_recording
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
-from collarkit.virtual.dog import simulate_dog
 from tests.recordings.helpers import CLEAN, labels_of, save, stamped
 
 OFFSET, DRIFT = 7.3, 0.01

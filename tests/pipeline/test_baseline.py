@@ -5,7 +5,7 @@ from benchmarks.on_micropython.float_features import features
 from collar.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import fifo_bytes
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.pipeline import inputs
 
 

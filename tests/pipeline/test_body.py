@@ -8,7 +8,7 @@ from collar import body
 from collar.motion import Motion
 from collarkit.export.feature_sets import feature_names
 from collarkit.recordings.recording import to_frames
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from tests.pipeline import inputs
 
 CHANNELS = ("up", "forward", "side", "yaw", "roll", "pitch")

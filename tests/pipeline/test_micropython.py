@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from collar.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
-from collarkit.virtual.dog import simulate_dog
 from tests.pipeline import inputs
 
 _SCRIPT = Path(__file__).with_name("on_micropython.py")

@@ -7,7 +7,7 @@ from collar.models import check_vectors, verify
 from collar.motion import Motion
 from collar.pipeline import Pipeline
 from collarkit.export.folder import load_model
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 from tests.pipeline import inputs
 
 

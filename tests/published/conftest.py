@@ -1,7 +1,7 @@
 import pytest
 
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.recordings.writer import write_recording
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
 
 
 @pytest.fixture(scope="session")

@@ -21,12 +21,12 @@ from collarkit.machine_code.cost import pipeline_calls
 from collarkit.progress import silent
 from collarkit.recordings.reader import read_recordings
 from collarkit.recordings.recording import fifo_bytes
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training import fitting
 from collarkit.training.dataset import prepare
 from collarkit.training.folds import make_folds
 from collarkit.training.options import TrainOptions
 from collarkit.training.prediction import raw_scores
-from collarkit.virtual.dog import simulate_dog
 
 GAUSSIAN = ["lda", "qda", "bayes"]
 

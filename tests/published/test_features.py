@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.published import gerencser, selection
 from collarkit.training.published.recipes import trimmed_mean
 from collarkit.training.wearing import Wearing
 from collarkit.training.windows import extract_windows
-from collarkit.virtual.dog import simulate_dog
 
 DOG = simulate_dog(0, [("lying", 4), ("walking", 4), ("running", 4)])
 FULL_SCALE = np.random.default_rng(0).choice(np.int16([-32768, 0, 32767]), DOG.frames.shape)

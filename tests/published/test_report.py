@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.reports.training import training_report
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
 from collarkit.training.dataset import merged
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
-from collarkit.virtual.dog import simulate_dog
 
 PLAN = [("lying", 40), ("walking", 40), ("running", 4)]
 MARKUP = '<img src=x onerror="alert(1)">'

@@ -1,7 +1,7 @@
 import numpy as np
 
 from collarkit.recordings.recording import COUNTS_PER_UNIT
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 
 DOG = simulate_dog(1, [("standing", 2), ("trotting", 2)])
 VALUES = np.round(DOG.frames / COUNTS_PER_UNIT, 5)

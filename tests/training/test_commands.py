@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from collarkit.recordings.recording import COUNTS_PER_UNIT
-from collarkit.virtual.dog import simulate_dog
+from collarkit.recordings.simulated import simulate_dog
 
 TWO_LABELS = [("lying", 25), ("walking", 25)]
 

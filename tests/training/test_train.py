@@ -7,6 +7,7 @@ from collar.pipeline import Pipeline
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import to_frames
+from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.dataset import merged, prepare
 from collarkit.training.evaluation import evaluate
 from collarkit.training.folds import GAP_S, make_folds
@@ -14,7 +15,6 @@ from collarkit.training.options import DISTURBANCES, Conditions, TrainOptions
 from collarkit.training.prediction import predict
 from collarkit.training.train import train
 from collarkit.training.wearing import first_five_seconds, without_gyro, worn
-from collarkit.virtual.dog import simulate_dog
 from tests.pipeline.inputs import seconds
 
 PLAN = [(name, 20) for name in ("lying", "standing", "walking", "trotting")]

@@ -85,3 +85,8 @@ def test_ticks_wrap_at_two_to_the_thirty(probe):
     source = "before = time.ticks_ms(); time.sleep(20); result = [before, time.ticks_ms()]"
     before, after = probe(source, ["tick-wrap"])
     assert after == pytest.approx(before + 20_000 - 2**30, abs=2)
+
+
+def test_the_boards_own_garbage_does_not_break_up_the_heap(collar_factory):
+    source = "import collar.app; result = len(bytearray(16_000))"
+    assert on_board(collar_factory(), source) == 16_000

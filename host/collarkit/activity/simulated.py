@@ -17,7 +17,7 @@ from collar.motion import Motion
 from collar.settings import DEFAULTS
 from collarkit.activity.sync import Fields, sync
 from collarkit.recordings.recording import fifo_bytes
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 
 SIMULATED_DOG = "Simulated dog"
 

@@ -34,7 +34,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _demo(args: argparse.Namespace) -> None:
-    from collarkit.virtual.dog import simulate_dog
+    from collarkit.recordings.simulated import simulate_dog
     from collarkit.virtual.interpreter import is_supported
 
     say("Every dog here is simulated, so the scores say nothing about real dogs.")
@@ -49,8 +49,8 @@ def _demo(args: argparse.Namespace) -> None:
 
 def _train(folder: Path) -> "Model":
     from collarkit.export.folder import save_model
+    from collarkit.recordings.simulated import simulate_dog
     from collarkit.training.train import train
-    from collarkit.virtual.dog import simulate_dog
 
     say(f"Training on {_TRAINING_DOGS} simulated dogs (collar train)")
     with progress_display() as progress:

@@ -57,7 +57,7 @@ def _flash(args: argparse.Namespace) -> int:
         if args.all:
             allowed = options._replace(may_erase=lambda question: port in blank)
         else:
-            allowed = options._replace(may_erase=confirm, may_replace_main=confirm)
+            allowed = options._replace(may_erase=confirm, may_replace=confirm)
         return _outcome(flash(port, allowed, progress))
 
     return run_on_ports(args, ports + blank, job)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -77,14 +78,24 @@ def run_on_ports(
         show_json(outcome) if args.json else show(outcome["message"])
         return 0
 
+    stopping = threading.Event()
+
+    def progress_or_stop(task: str, done: float, total: float) -> None:
+        if stopping.is_set():  # Ctrl-C reaches only the main thread
+            raise CollarError("interrupted")
+        progress(task, done, total)
+
     def attempt(port: str) -> Outcome:
         try:
-            return {"port": port, "ok": True} | job(port, progress)
+            return {"port": port, "ok": True} | job(port, progress_or_stop)
         except (CollarError, OSError) as error:
             return {"port": port, "ok": False, "message": str(error)}
 
     with progress_display() as progress, ThreadPoolExecutor(len(ports)) as pool:
-        outcomes = list(pool.map(attempt, ports))
+        try:
+            outcomes = list(pool.map(attempt, ports))
+        finally:
+            stopping.set()
     if args.json:
         show_json(outcomes)
     for outcome in outcomes:

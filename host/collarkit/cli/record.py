@@ -96,6 +96,10 @@ def _download(args: argparse.Namespace) -> None:
         )
     if not saved:
         raise CollarError("the collar holds no recording; start one with --on-collar MINUTES")
+    for recording in saved:
+        if recording["damaged_bytes"]:
+            file = recording["file"]
+            say(f"{file} has gaps where the flash was damaged; {file}.damaged has the raw bytes")
     if args.json:
         show_json({"recordings": saved})
     else:

@@ -2,7 +2,6 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numba
@@ -22,19 +21,22 @@ class Block(NamedTuple):
     """The collar's uptime at the last frame, which wraps at 2^32."""
 
 
-def read_blocks(data: bytes) -> Iterator[Block]:
-    """Raises ValueError at a block that is cut short or damaged."""
-    start = 0
+def read_blocks(data: bytes) -> tuple[list[Block], int]:
+    """The sound blocks, and how many bytes were in none of them."""
+    blocks, start, damaged = [], 0, 0
     while start < len(data):
         head = data[start : start + HEAD_BYTES].ljust(HEAD_BYTES, b"\0")
         size, count, after_gap, end_ms = struct.unpack(BLOCK_HEAD, head)
         end = start + HEAD_BYTES + size
-        if data[end : end + CRC_BYTES] != struct.pack("<I", zlib.crc32(data[start:end])):
-            raise ValueError(f"the block at byte {start} is damaged")
-        packed = np.frombuffer(data[start + HEAD_BYTES : end], np.uint8)
-        frames = _unpack(packed[:_AXES].copy(), np.unpackbits(packed[_AXES:]), count)
-        yield Block(frames, bool(after_gap), end_ms)
-        start = end + CRC_BYTES
+        if data[end : end + CRC_BYTES] == struct.pack("<I", zlib.crc32(data[start:end])):
+            packed = np.frombuffer(data[start + HEAD_BYTES : end], np.uint8)
+            frames = _unpack(packed[:_AXES].copy(), np.unpackbits(packed[_AXES:]), count)
+            blocks.append(Block(frames, bool(after_gap), end_ms))
+            start = end + CRC_BYTES
+        else:
+            start += 1
+            damaged += 1
+    return blocks, damaged
 
 
 # The signature makes it compile at import, and not while the first samples wait.

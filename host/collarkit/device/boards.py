@@ -10,10 +10,11 @@ from collarkit.firmware import BUNDLED
 
 class Board(NamedTuple):
     name: str
-    title: str
     chip: str
     sda: int
     scl: int
+    free_pins: Sequence[int]
+    """Those that may carry I2C. The rest are absent, input only, or the flash's or console's."""
     power: int | None = None
     """A pin that must be high for the sensor to have power."""
     image: str = ""

@@ -18,7 +18,8 @@ from collarkit.errors import CollarError
 
 Message = dict[str, Any]
 
-HELLO_S = 5  # opening the port may reset the board, which then has to boot
+BOOT_S = 3  # opening the port may reset the board
+HELLO_S = 5
 _HELLO_AGAIN_S = 0.4
 _REPLY_S = 3
 _RECOVERY_S = 1.5
@@ -176,29 +177,33 @@ class Collar:
             )
 
     def _find_again(self) -> None:
-        lost_port, collar_id = self.port, self.identity["id"]
-        if not self._line.is_open:  # an earlier search failed
-            collar_id = None
+        lost_port = self.port
+        searching = self.identity["id"] and self._line.is_open  # not after a search that failed
         self.close()
-        deadline = time.monotonic() + _REPLUG_S
-        others: set[str] = set()
-        while collar_id and time.monotonic() < deadline:
-            for port in set(ports_after_replug(lost_port)) - others:
-                with suppress(CollarError, OSError):
-                    found = Collar(open_port(port, patience_s=0))
-                    try:
-                        identity = found._hello(_HELLO_AGAIN_S)
-                        if identity["id"] == collar_id:
-                            self.identity = identity
-                            self._line, found._line = found._line, self._line
-                            self._partial, self._received = found._partial, found._received
-                            self._events += found._events
-                            return
-                        others.add(port)
-                    finally:
-                        found.close()
+        started = time.monotonic()
+        bystanders = set(ports_after_replug(lost_port)) - {lost_port}
+        ruled_out: set[str] = set()
+        while searching and time.monotonic() < started + _REPLUG_S:
+            ports = set(ports_after_replug(lost_port)) - ruled_out
+            # A port that was there all along may have taken over, but is the less likely.
+            unlikely = sorted(ports & bystanders) if time.monotonic() > started + 1 else []
+            for port in [*ports - bystanders, *random.sample(unlikely, min(len(unlikely), 1))]:
+                with suppress(CollarError, OSError), Collar(open_port(port, 0)) as found:
+                    ruled_out |= {port} & bystanders
+                    if self._take_over(found):
+                        return
             time.sleep(random.uniform(0.02, 0.1))  # so that two searches do not stay in step
         raise CollarError(f"lost the collar on {lost_port}; check the cable")
+
+    def _take_over(self, found: "Collar") -> bool:
+        identity = found._hello(BOOT_S)
+        if identity["id"] != self.identity["id"]:
+            return False
+        self.identity = identity
+        self._line, found._line = found._line, self._line
+        self._partial, self._received = found._partial, found._received
+        self._events += found._events
+        return True
 
     def _send(self, command: str, arguments: dict[str, object]) -> None:
         fields = json.dumps(

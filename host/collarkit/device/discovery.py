@@ -3,11 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from collarkit.device.client import Message, connect
+from collarkit.device.client import BOOT_S, Message, connect
 from collarkit.device.ports import BusyPortError, candidate_ports
 from collarkit.errors import CollarError
 
-_HELLO_S = 3
 NO_COLLAR = (
     "no collar found; plug one in, or name its port with --port (`collar virtual DIR` makes one)"
 )
@@ -49,7 +48,7 @@ def only_port() -> str:
 
 def _look(port: str) -> Sighting:
     try:
-        with connect(port, _HELLO_S) as collar:
+        with connect(port, BOOT_S) as collar:
             return Sighting(port, collar.ask("status"), None)
     except CollarError as problem:
         return Sighting(port, None, problem)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from collar.frames import COUNTS_PER_G, RATE_HZ
+from collarkit.compiler import architecture
 from collarkit.device.client import Collar, Message
-from collarkit.device.compiler import architecture
 from collarkit.device.install import has_our_main, stored_board
 from collarkit.device.repl import BoardError, NoMicroPythonError, Repl
 from collarkit.errors import CollarError
@@ -51,6 +51,7 @@ def examine(port: str) -> Iterator[Check]:
             board = stored_board(repl.facts)
             if not board or not has_our_main(repl.facts):
                 raise CollarError("it is not installed; run `collar flash`")
+            repl.guard()
             repl.load("probe")
             stage = "sensor"
             yield from _examine_sensor(repl, board.wiring())

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from collarkit.compiler import architecture, compile_firmware, compile_source
 from collarkit.device.boards import Board, all_boards, load_board
 from collarkit.device.client import Message
-from collarkit.device.compiler import architecture, compile_firmware, compile_source
 from collarkit.device.micropython_image import install_micropython
 from collarkit.device.repl import BoardError, NoMicroPythonError, Repl, digest
 from collarkit.errors import CollarError
@@ -18,8 +18,11 @@ from collarkit.firmware import FIRMWARE
 from collarkit.progress import Progress, silent
 
 _OUR_MAIN = "# collarkit"
-_ABANDONED_MS = 60_000
 _HEAP_BYTES = 110 * 1024
+
+
+class _OldMicroPythonError(NoMicroPythonError):
+    pass
 
 
 def _refuse(question: str) -> bool:
@@ -34,7 +37,9 @@ class FlashOptions(NamedTuple):
     image: Path | None = None
     """A MicroPython image to use in place of the board's pinned one."""
     may_erase: Callable[[str], bool] = _refuse
-    may_replace_main: Callable[[str], bool] = _refuse
+    """Asked about a board on which no MicroPython answers."""
+    may_replace: Callable[[str], bool] = _refuse
+    """Asked about someone else's main.py, or an old MicroPython and its files."""
 
 
 def flash(port: str, options: FlashOptions, progress: Progress = silent) -> Message:
@@ -45,8 +50,19 @@ def flash(port: str, options: FlashOptions, progress: Progress = silent) -> Mess
     except NoMicroPythonError as problem:
         if not board or not board.image:
             raise
-        if not options.may_erase(f"{port} has no usable MicroPython. Erase the whole board?"):
-            raise CollarError(f"{port} was not erased; --yes allows it") from problem
+        if isinstance(problem, _OldMicroPythonError):
+            allowed = options.may_replace(
+                f"{port} has an old MicroPython. Erase it and its files?"
+            )
+        else:
+            allowed = options.may_erase(
+                f"No MicroPython answers on {port}. Erase the whole board?"
+            )
+        if not allowed:
+            cause = str(problem).partition("; ")[0]
+            raise CollarError(
+                f"{cause}. The board was not erased; --port with --yes allows it"
+            ) from None
     port = install_micropython(port, board, options.image, progress)
     try:
         return _flash_firmware(port, options, progress)
@@ -107,8 +123,9 @@ def choose_board(
         raise CollarError(f"the chip is {chip}, but board {name} has {board.chip}; check --board")
     board = board._replace(sda=board.sda if sda is None else sda)
     board = board._replace(scl=board.scl if scl is None else scl)
-    if board.sda == board.scl or not all(0 <= pin <= 48 for pin in (board.sda, board.scl)):
-        raise CollarError("--sda and --scl must be two different GPIO numbers, from 0 to 48")
+    if board.sda == board.scl or not {board.sda, board.scl} <= set(board.free_pins):
+        pins = ", ".join(map(str, board.free_pins))
+        raise CollarError(f"--sda and --scl must be two different pins out of {pins}")
     return board
 
 
@@ -122,7 +139,7 @@ def _flash_firmware(port: str, options: FlashOptions, progress: Progress) -> Mes
         arch = _architecture(repl)
         foreign = repl.facts["main"] is not None and not has_our_main(repl.facts)
         question = f"{port} has someone else's main.py. Replace it, keeping it as main.py.old?"
-        if foreign and not options.may_replace_main(question):
+        if foreign and not options.may_replace(question):
             raise CollarError(f"{port} has someone else's main.py; --port with --yes replaces it")
 
         wiring = json.dumps({"format": 1, **board.wiring()}).encode()
@@ -188,7 +205,7 @@ def _install_model(repl: Repl, model: Model, source: str, progress: Progress) ->
 @contextmanager
 def _installing(repl: Repl) -> Iterator[None]:
     """An empty staging folder for the block. What an interrupted run left is cleared up first."""
-    repl.call("guard", _ABANDONED_MS)
+    repl.guard()
     repl.load("install")
     repl.call("tidy")
     repl.call("stage")
@@ -213,7 +230,7 @@ def _meter(task: str, total: int, progress: Progress) -> Callable[[int], None]:
 def _architecture(repl: Repl) -> str:
     if arch := architecture(repl.facts["mpy"]):
         return arch
-    raise NoMicroPythonError(
+    raise _OldMicroPythonError(
         f"MicroPython {repl.facts['version']} on {repl.port} cannot load this firmware; "
         "`collar flash --board NAME` installs 1.29"
     )

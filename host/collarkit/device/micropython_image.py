@@ -43,6 +43,7 @@ def install_micropython(port: str, board: Board, image: Path | None, progress: P
 def _run(command: list[str], task: str, progress: Progress) -> str:
     """Returns esptool's complaint, or nothing."""
     output = ""
+    progress(task, 0, 100)
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
     ) as esptool:
@@ -57,6 +58,7 @@ def _run(command: list[str], task: str, progress: Progress) -> str:
 
 def _download(board: Board) -> Path:
     import urllib.request  # slow to import, and seldom needed
+    from http.client import HTTPException
 
     path = platformdirs.user_cache_path("collarkit") / board.image
     if not path.exists():
@@ -65,7 +67,7 @@ def _download(board: Board) -> Path:
             with urllib.request.urlopen(url, timeout=30) as response, replacing(path) as partial:
                 partial.write_bytes(response.read())
                 _check_image(partial, board)
-        except OSError as error:
+        except (OSError, HTTPException) as error:
             raise CollarError(f"could not fetch {url} ({error}); pass --image FILE") from None
     return path
 

@@ -17,6 +17,8 @@ from collarkit.errors import CollarError
 BAUD = 115200
 READ_TIMEOUT_S = 0.02
 _BUSY_PATIENCE_S = 1  # another command's search for its own collar holds a port this long at most
+# A colon before a digit is part of a name in /dev/serial/by-path.
+_BETWEEN_PORTS = r"[,;]" if os.name == "nt" else r",|:(?!\d)"
 _SILICON_LABS = 0x10C4
 
 
@@ -26,7 +28,7 @@ class BusyPortError(CollarError):
 
 def candidate_ports() -> list[str]:
     """Those that match COLLAR_PORTS, or without it those with the USB ids of a known board."""
-    patterns = re.split(f"[,{os.pathsep}]", os.environ.get("COLLAR_PORTS", ""))
+    patterns = re.split(_BETWEEN_PORTS, os.environ.get("COLLAR_PORTS", ""))
     if not any(patterns):
         known = {usb_id for board in all_boards().values() for usb_id in board.usb_ids}
         ports = [port for port in list_ports.comports() if port.vid and port.pid]
@@ -79,10 +81,10 @@ def close_port(line: serial.Serial) -> None:
 def pulse_reset(line: serial.Serial) -> None:
     """RTS with DTR clear holds an ESP32 in reset."""
     with suppress(OSError):
-        line.dtr = False
-        line.rts = True
-        time.sleep(0.1)
-        line.rts = False
+        for held in (True, False):
+            line.rts = held
+            line.dtr = False  # Windows' usbser.sys sends RTS only along with DTR
+            time.sleep(0.1)
 
 
 def _open(port: str) -> serial.Serial:

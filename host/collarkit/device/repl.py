@@ -24,6 +24,7 @@ _PROMPT_S = 4
 _REOPEN_AFTER_S = 0.5
 _SIGNS_OF_LIFE = (b">>> ", b'{"kind":')
 _SLOWEST_CALL_S = 60
+_ABANDONED_MS = 60_000
 _UPLOAD_BYTES = 1536
 _LINK_ERRORS = (TransportError, OSError, struct.error)
 
@@ -86,6 +87,10 @@ class Repl:
     def call(self, function: str, *arguments: object) -> Any:
         output = self._run(f"reply({function}(*{arguments!r}))")
         return json.loads(output.splitlines()[-1])
+
+    def guard(self) -> None:
+        """For collars only: if the cable is pulled, the watchdog puts it back to work."""
+        self.call("guard", _ABANDONED_MS)
 
     def upload(self, path: str, data: bytes, on_sent: Callable[[int], None]) -> None:
         """`path` must be a temporary name."""

@@ -64,7 +64,7 @@ class SampleStream:
                 raise CollarError(f"no samples came for {_SILENCE_S} s; run `collar doctor`")
             return None
         self._heard_at += waited_s
-        (block,) = read_blocks(base64.b64decode(event["block"]))
+        (block,), _ = read_blocks(base64.b64decode(event["block"]))
         # A new boot has a new clock, so only ours can say how long the break was.
         elapsed_s = None if event["boot"] == self._timed_boot else max(waited_s, 2)
         self._timed_boot = event["boot"]

@@ -4,6 +4,8 @@ import base64
 import io
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
@@ -45,19 +47,13 @@ def download_recordings(
 
     `out` is a folder, or the name of a CSV file, to which later files add -2, -3 and so on.
     """
-    saved, damaged = [], []
+    saved = []
     for number, size in collar.ask("record", do="stop")["files"]:
-        heading, _, blocks = _fetch(collar, number, size, progress).partition(b"\n")
-        if blocks:
+        data = _fetch(collar, number, size, progress)
+        if data.partition(b"\n")[2]:  # a boot may have ended before its first second was stored
             path = _free_name(out, dog or collar.identity["name"] or collar.identity["id"])
-            try:
-                saved.append(_save(heading, blocks, path, dog, label))
-            except ValueError as error:
-                damaged.append(f"recording {number} stays on the collar, because {error}")
-                continue
+            saved.append(_save(data, path, dog, label))
         collar.ask("record", do="delete", file=number)
-    if damaged:
-        raise CollarError(f"{'; '.join(damaged)}. Saved {len(saved)} others beside {out}")
     return saved
 
 
@@ -80,20 +76,35 @@ def _fetch(collar: Collar, number: int, size: int, progress: Progress) -> bytes:
     return data.getvalue()
 
 
-def _save(
-    heading: bytes, blocks: bytes, path: Path, dog: str | None, label: str | None
-) -> Message:
-    stored = json.loads(heading)
-    if stored["format"] != FORMAT:
-        raise ValueError(f"it has format {stored['format']}, which needs a newer collarkit")
+def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Message:
+    """Save what is sound. If anything is not, the collar's own bytes are kept beside it."""
+    heading, _, packed = data.partition(b"\n")
+    try:
+        stored = dict(json.loads(heading))
+    except (ValueError, TypeError):
+        stored, packed = {}, data
+    if stored.get("format", FORMAT) != FORMAT:
+        raise CollarError("the recording has a newer format and stays on the collar; upgrade")
+    blocks, damaged = read_blocks(packed)
+    if damaged:
+        with _durably(path.with_name(f"{path.name}.damaged")) as partial:
+            partial.write_bytes(data)
     timeline = Timeline()
+    with (
+        _durably(path) as partial,
+        RecordingWriter(partial, dog=dog or stored.get("dog")) as writer,
+    ):
+        for block in blocks:
+            writer.append(timeline.place(block), block.frames, label or stored.get("label"))
+    return {"file": str(path), **timeline.summary(), "damaged_bytes": damaged}
+
+
+@contextmanager
+def _durably(path: Path) -> Iterator[Path]:
     with replacing(path) as partial:
-        with RecordingWriter(partial, dog=dog or stored["dog"]) as writer:
-            for block in read_blocks(blocks):
-                writer.append(timeline.place(block), block.frames, label or stored["label"])
+        yield partial
         with partial.open("ab") as file:
             os.fsync(file.fileno())  # the collar's copy is about to go
-    return {"file": str(path), **timeline.summary()}
 
 
 def _free_name(out: Path, wearer: str) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 
 from collar.frames import SECOND_BYTES
 from collar.pipeline import Pipeline
-from collarkit.device.compiler import compile_source
+from collarkit.compiler import compile_source
 from collarkit.export.model import Model
 from collarkit.machine_code import rv32, xtensa
 from collarkit.machine_code.calls import Call, loaded_firmware, noting_calls

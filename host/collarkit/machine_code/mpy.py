@@ -4,7 +4,7 @@ import ast
 import functools
 import io
 
-from collarkit.device.compiler import compile_source
+from collarkit.compiler import compile_source
 
 _STR, _BYTES, _COMPLEX, _TUPLE = 5, 6, 9, 10
 _BYTECODE, _VIPER = 0, 2

@@ -1,1 +1,1 @@
-"""A virtual collar: the unmodified firmware on real MicroPython, and simulated dogs."""
+"""A virtual collar: the unmodified firmware on real MicroPython."""

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from collarkit.errors import CollarError
 from collarkit.recordings.recording import Recording, fifo_bytes
-from collarkit.virtual.dog import BEHAVIOURS, simulate_dog
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.virtual.faults import parse_faults
 from collarkit.virtual.interpreter import find_micropython
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from collarkit.device.compiler import compile_source
+from collarkit.compiler import compile_source
 from collarkit.virtual.interpreter import find_micropython
 
 _HEAP = "256K"  # the board ties up all but 110 KB of what its own code leaves

@@ -48,6 +48,6 @@ def describe() -> object:
 
 
 def guard(ms: int) -> None:
-    # If the cable is pulled, the watchdog puts the collar back to work.
     global watchdog
     watchdog = machine.WDT(timeout=ms)
+    machine.RTC().memory(b"visit")  # tells collar.boot that the coming reset is no power-up

@@ -4,6 +4,8 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from board.link import Link
 
 _TICKS = 1 << 30
@@ -13,7 +15,8 @@ _WRAP_AFTER_US = 10_000_000
 
 
 def real_us() -> int:
-    return time.time_ns() // 1000
+    ticks: Any = time.ticks_us()  # 62 bits here, and unlike time_ns() it allocates nothing
+    return int(ticks)
 
 
 class Clock:
@@ -22,8 +25,9 @@ class Clock:
         self.hertz = 160_000_000
         self.held = False
         self._link = link
-        self._speed = speed
-        self._due_us: float = real_us()
+        # Whole numbers, since floats would litter the heap that the firmware has to share.
+        self._real_ns_per_us = round(1000 / speed)
+        self._due_ns = real_us() * 1000
         self._told_us = self._fed_us = 0
         self._ticks_from_us = _TICKS * 1000 - _WRAP_AFTER_US if "tick-wrap" in link.faults else 0
         link.kept["slept_us"] = 0
@@ -32,9 +36,9 @@ class Clock:
         if not self.held:
             self.pass_time(us)
         real = real_us()
-        self._due_us = max(self._due_us, real - _MOST_LAG_US) + us / self._speed
-        if self._due_us - real > 1000:
-            time.sleep_us(int(self._due_us - real))
+        self._due_ns = max(self._due_ns, (real - _MOST_LAG_US) * 1000) + us * self._real_ns_per_us
+        if self._due_ns // 1000 - real > 1000:
+            time.sleep_us(self._due_ns // 1000 - real)
         if real - self._told_us > _HEARTBEAT_US:
             self._told_us = real
             self._link.kept["now_us"] = self.now_us
@@ -46,7 +50,7 @@ class Clock:
     def wait_for_host(self, us: int) -> None:
         """Time in which the board only waited passes at the real rate, whatever the speed."""
         self.pass_time(us)
-        self._due_us = real_us()
+        self._due_ns = real_us() * 1000
         self.spend(0)
 
     def pass_time(self, us: int) -> None:

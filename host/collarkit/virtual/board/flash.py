@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from board.link import Link
 
 _BLOCK = 4096
+_READ_US = 40
 _ERASE_US = 80_000
 _PROGRAM_US_PER_BYTE = 3
 _COUNT, _SIZE, _ERASE = 4, 5, 6
@@ -25,6 +26,7 @@ class Flash:
     def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
         self._image.seek(block * _BLOCK + offset)
         self._image.readinto(buffer)
+        self._clock.spend(_READ_US)
 
     def writeblocks(self, block: int, buffer: bytes, offset: int = 0) -> None:
         self._put(block * _BLOCK + offset, buffer)
