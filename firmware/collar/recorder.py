@@ -89,7 +89,7 @@ class Recorder:
             return {}
         if action == "start":
             self._plan(request)
-        elif action == "stop":
+        elif action == "cancel" or (action == "stop" and self._file):  # a plan may go on waiting
             self._finish()
         elif action == "delete" and request["file"] in _numbers():
             os.remove(_path(request["file"]))
@@ -169,7 +169,7 @@ class Recorder:
         self._unsynced += 1
 
     def _plan(self, request: "Fields") -> None:
-        if _exists(self._plan_path):
+        if self._file:
             if request.get("ref") == self._planned_by:
                 return  # the host missed the reply, and asks again
             raise ValueError("a recording is already under way; --download ends and fetches it")

@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -109,7 +110,7 @@ def test_recording_rides_out_a_replug_and_a_reset_and_survives_losing_the_collar
 
 @pytest.mark.parametrize("chip", [[], ["clone-70"]])
 def test_an_untethered_recording_equals_the_sensor(cli, collar_factory, tmp_path, chip):
-    virtual = collar_factory(replay=LONG_WALK, speed=200, faults=["cut-line", *chip])
+    virtual = collar_factory(replay=LONG_WALK, speed=200, faults=chip)
     assert_one_line(cli("record", "--on-collar", 600), "minutes fit")
     assert "minutes fit" in cli("record", "--on-collar", 3, "--at-boot", "--label", "walk").out
     virtual.power_cycle()
@@ -121,6 +122,14 @@ def test_an_untethered_recording_equals_the_sensor(cli, collar_factory, tmp_path
     assert (start_within(recording, LONG_WALK), len(recording.frames)) == (0, 18_000)
     assert recording.label_names == ("walk",)
     assert_one_line(cli("record", "--download", "-o", tmp_path), "holds no recording")
+
+
+def test_a_download_asks_again_for_what_a_cut_line_lost(cli, collar_factory, tmp_path):
+    virtual = collar_factory(speed=30, faults=["cut-line"])
+    cli("record", "--on-collar", 3)
+    until_finished(virtual)
+    (result,) = json_lines(cli("record", "--download", "-o", tmp_path, "--json").out)
+    assert result["recordings"][0].items() >= {"samples": 18_000, "damaged_bytes": 0}.items()
 
 
 def test_each_boot_is_its_own_file_and_nothing_is_overwritten(cli, collar_factory, tmp_path):
@@ -154,10 +163,21 @@ def test_damage_in_flash_costs_only_its_own_second(cli, collar_factory, tmp_path
 def test_a_planned_recording_waits_through_a_push(cli, collar_factory):
     virtual = collar_factory(speed=50)
     cli("record", "--on-collar", 20, "--at-boot")
+    assert_one_line(cli("record", "--download"), "waits for the next power-up")
     for reset, recording in ((lambda: cli("push", "jerk"), False), (virtual.power_cycle, True)):
         reset()
         with connect(virtual.port) as collar:
             assert collar.ask("record")["recording"] == recording
+    cli("record", "--cancel")
+    assert not until_finished(virtual)["faults"]
+
+
+def test_a_replay_runs_on_after_the_shortest_visit_but_not_after_a_push(cli, collar_factory):
+    virtual = collar_factory(replay=LONG_WALK, speed=300)
+    cli("push", "jerk")
+    time.sleep(0.5)
+    assert json_lines(cli("status", "--json").out)[0][0]["samples"] < 6000
+    wait_for(lambda: virtual.supervisor.kept["now_us"] > 60e6)
 
 
 def test_on_a_battery_the_gyro_is_recorded_and_a_long_download_ends(cli, collar_factory, tmp_path):

@@ -152,3 +152,10 @@ def test_real_files(cli, real_data, name, rate_hz, samples, mean_g):
 
 def test_real_epoch_counts_are_refused(cli, real_data):
     assert "epoch counts" in cli("inspect", real_data / "formats/actigraph-counts.csv").err
+
+
+def test_a_phones_headings_do_not_pass_for_edge_impulses_and_its_gyro_unit(read):
+    t, sway = np.arange(500) * 20, np.sin(np.arange(500) / 8)
+    heading = "timestamp,acc_x,acc_y,acc_z,gyro_x,gyro_y,gyro_z"
+    with pytest.raises(CollarError, match="--gyro-unit"):
+        read(table(heading, t, sway, 0 * t, 0 * t + 9.81, sway, 0 * t, 0 * t))

@@ -78,6 +78,20 @@ def test_other_rates_are_resampled(read, rate_hz):
     assert labels_of(recording) == ["a"] * 400 + ["b"] * 600
 
 
+@pytest.mark.parametrize("rate_hz", [30, 52, 60, 62.5, 64, 75, 95, 98, 99.5, 104, 128, 150])
+@pytest.mark.parametrize("gap_s", [0, 3])
+def test_stamps_in_hundredths_give_the_true_rate_and_only_true_gaps(read, rate_hz, gap_s):
+    t = np.arange(round(60 * rate_hz)) / rate_hz
+    recording = read(stamped((t + gap_s * (t > 25)).round(2)))
+    assert len(recording.segments) == 1 + bool(gap_s)
+    assert recording.times[-1] == pytest.approx(60 + gap_s, abs=0.06)
+
+
+def test_samples_lost_at_random_are_not_taken_for_rounding(read):
+    lost = np.random.default_rng(1).choice(np.arange(10, 5990, 3), 40, replace=False)
+    assert len(read(stamped(np.delete(np.arange(6000) / 100, lost).round(2))).segments) == 41
+
+
 def test_stamps_too_coarse_for_the_rate(read):
     recording = read(stamped((np.arange(4000) / 80).round(2)))
     assert len(recording.segments) == 1

@@ -53,7 +53,9 @@ def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigra
     if packed and end_s - edges_s[-1] < _FEWEST_S:
         end_s, packed, features = edges_s.pop(), packed[:-1], features[:-1]
     if not packed:
-        raise CollarError(f"{recording.source} is too short: an epoch needs 5 s of data")
+        raise CollarError(
+            f"{recording.source} is too short or broken up: an epoch needs 5 s of data"
+        )
     return Actigraphy(np.array([*edges_s, end_s]), packed, features)
 
 

@@ -84,6 +84,8 @@ def _sleep(args: argparse.Namespace) -> None:
         recording = read_recording(args.file, reading_options(args), progress)
         actigraphy = measure_epochs(recording, progress)
     result = describe(actigraphy, limits)
+    if minutes := result["minutes"]["no_data"]:
+        say(f"{minutes:g} minutes are `no_data`: gaps, or readings that never change.")
     truth = None
     if spans is not None:
         truth = sweep.truth_of(actigraphy, spans, args.asleep or sweep.SLEEP_LABELS)

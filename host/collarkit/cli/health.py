@@ -37,8 +37,14 @@ def _status(args: argparse.Namespace) -> int:
         show_json(collars)
     elif collars:
         show_table([(*_COLUMNS, "longest_loop", "faults"), *map(_status_row, collars)])
+    if not collars and len(problems) > 1:
+        ports = ", ".join(seen.port for seen in sightings)
+        raise CollarError(
+            f"no collar answers on {ports}; `collar flash --all --board NAME` sets up new boards, "
+            "and --port says what is wrong with one"
+        )
     if not collars:
-        raise CollarError(". ".join(problems) or NO_COLLAR)
+        raise CollarError(problems[0] if problems else NO_COLLAR)
     for problem in problems:
         say(problem)
     return 1 if named and problems else 0

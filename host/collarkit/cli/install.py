@@ -73,6 +73,8 @@ def _collars_and_blank_boards(args: argparse.Namespace) -> tuple[list[str], list
         say(f"not collars yet: {', '.join(blank)}")
         question = f"Make them {args.board} collars, erasing any that have no MicroPython?"
         if not (args.yes or _ask(question)):
+            if not collars:
+                raise CollarError("nothing was flashed; answer y, or give --yes")
             say("leaving them alone; --yes includes them")
             blank = []
     if not collars + blank:

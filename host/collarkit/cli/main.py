@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from collar import VERSION
 from collarkit.cli.output import say
@@ -27,8 +28,14 @@ _COMMAND_MODULES = (
 _INTERRUPTED = 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"{self.prog}: {message}; see `{self.prog} --help`")
+        raise SystemExit(2)
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = _Parser(
         prog="collar", description="Train, flash and read dog-behaviour collars."
     )
     parser.add_argument("--version", action="version", version=f"collarkit {VERSION}")

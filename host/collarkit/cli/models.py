@@ -250,6 +250,8 @@ def _predict(args: argparse.Namespace) -> None:
         recording = read_recording(args.file, reading_options(args), progress)
         rest_jerk = round(args.rest_jerk * _JERK_UNITS)
         said = predict(model, recording, args.calibrate, rest_jerk, progress)
+    if said.frozen:
+        say(f"{said.frozen} windows are `unknown`, since their readings are frozen.")
     rows = zip(said.times.tolist(), said.labels, said.confidences.tolist(), strict=True)
     header = ("t", "label", "confidence")
     if args.json:

@@ -45,6 +45,7 @@ def add_commands(commands: Commands) -> None:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--on-collar", type=positive, metavar="MINUTES", help="record to the collar's flash")
     mode("--download", action="store_true", help="fetch those recordings, and free their space")
+    mode("--cancel", action="store_true", help="end or call off one; its files stay")
     add("--at-boot", action="store_true", help="with --on-collar: start at the next power-up")
     add_port_options(parser)
 
@@ -65,6 +66,8 @@ def _record(args: argparse.Namespace) -> None:
         _on_collar(args)
     elif args.download:
         _download(args)
+    elif args.cancel:
+        _cancel(args)
     elif args.output:
         _tethered(args)
     else:
@@ -84,6 +87,16 @@ def _on_collar(args: argparse.Namespace) -> None:
     show_json(plan) if args.json else show(line)
 
 
+def _cancel(args: argparse.Namespace) -> None:
+    from collarkit.device.client import connect
+
+    with connect(one_port(args)) as collar:
+        files = len(collar.ask("record", do="cancel")["files"])
+    show_json({"files": files}) if args.json else show(
+        f"not recording; {files} file(s) to download"
+    )
+
+
 def _download(args: argparse.Namespace) -> None:
     from collarkit.device.client import connect
     from collarkit.device.stored_recordings import download_recordings
@@ -94,8 +107,10 @@ def _download(args: argparse.Namespace) -> None:
         saved = download_recordings(
             collar, args.output or Path(), dog=args.dog, label=args.label, progress=progress
         )
+        waiting = collar.ask("record")["planned"]
     if not saved:
-        raise CollarError("the collar holds no recording; start one with --on-collar MINUTES")
+        next_step = "one waits for the next power-up" if waiting else "--on-collar starts one"
+        raise CollarError(f"the collar holds no recording; {next_step}")
     for recording in saved:
         if recording["damaged_bytes"]:
             file = recording["file"]

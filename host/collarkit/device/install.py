@@ -148,9 +148,10 @@ def _flash_firmware(port: str, options: FlashOptions, progress: Progress) -> Mes
             sent = _install_firmware(
                 repl, compile_firmware(arch) | {"board.json": wiring}, progress
             )
-        if not repl.call("has_model"):
-            starter = load_model("starter")
-            with _installing(repl):
+        repl.clear_memory()  # the trial filled it
+        with _installing(repl):
+            if not repl.call("has_model"):
+                starter = load_model("starter")
                 _install_model(repl, starter, starter.source, progress)
         if repl.facts["main"] != main:  # last, so that a first install starts whole or not at all
             with _installing(repl):

@@ -79,6 +79,15 @@ class Repl:
             self._reset()
             close_port(self._line)
 
+    def clear_memory(self) -> None:
+        """A soft reset, which frees the heap and the executable RAM."""
+        self._loaded.clear()
+        try:
+            self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
+        except _LINK_ERRORS:
+            raise self._lost() from None
+        self.load("facts")
+
     def load(self, script: str) -> None:
         if script not in self._loaded:
             self._run((Path(__file__).parent / "on_board" / f"{script}.py").read_text("utf-8"))

@@ -122,7 +122,7 @@ def _from_names(
         layout.label_columns = [i for i, key in enumerate(keys) if key.startswith("behavior")]
     elif all(key == role for role, key in used.items()):
         layout.format = "collarkit"
-    elif (used.get("t"), used["ax"]) == ("timestamp", "accx"):
+    elif used.get("t") == "timestamp" and name_key(names[columns["ax"]]) == "accx":
         layout.format = "Edge Impulse"
     elif (used.get("t"), used["ax"]) == ("times", "accelerationxms2"):
         layout.format = "phyphox"

@@ -1,5 +1,6 @@
 """Finds the rate and the gaps in time stamps, which may be rounded, jittery or bursty."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ def stamped_timing(source: str, stamps: NDArray[np.float64], unit: str | None) -
     """Turn stamps that never decrease into sampling times, in place."""
     if not stamps[-1] - stamps[0] > 1e-9:
         raise CollarError(f"{source}: time does not advance; {_IGNORE_TIMES}")
+    _undo_rounding(stamps)
     steps = _measure_steps(stamps)
     hint = "" if unit else "; if its times are not in seconds, give --time-unit"
     unit = unit or _guess_unit(float(stamps[0]), steps)
@@ -66,6 +68,32 @@ def stamped_timing(source: str, stamps: NDArray[np.float64], unit: str | None) -
     rate_hz = float(f"{(lasts - firsts).sum() / covered if covered else 1 / period:.6g}")
     _check_rate(source, rate_hz, hint)
     return Timing(times, segments_from(lasts + 1), rate_hz, unit)
+
+
+def _undo_rounding(stamps: NDArray[np.float64]) -> None:
+    """Smooth stamps whose last digit is about as coarse as the period, such as 60 Hz in 0.01 s.
+
+    Their steps take two values a digit apart, and unlike lost samples the rarer comes regularly.
+    """
+    steps = np.diff(stamps)
+    values, counts = np.unique(_some(steps).round(5), return_counts=True)
+    if len(values) < 2 or np.sort(counts)[-2:].sum() < 0.95 * counts.sum():
+        return
+    rare, common = values[np.argsort(counts)[-2:]]
+    digit = abs(common - rare)
+    digits = common / digit
+    if not 1 <= round(digits) <= 8 or abs(digits - round(digits)) > 0.01:
+        return
+    spacings = np.diff(np.flatnonzero(np.abs(steps - rare) < digit / 2))
+    if len(spacings) < 4:
+        return
+    spacing = np.median(spacings)
+    if np.mean(np.abs(spacings - spacing) <= 1 + 0.2 * spacing) < 0.9:
+        return
+    gaps = np.flatnonzero(steps > max(rare, common) + digit / 2)
+    for start, stop in pairwise([0, *(gaps + 1), len(stamps)]):
+        knots = np.linspace(start, stop - 1, (stop - start) // _STRETCH + 2).astype(int)
+        stamps[start:stop] = np.interp(np.arange(start, stop), knots, stamps[knots])
 
 
 class _Steps(NamedTuple):

@@ -31,6 +31,8 @@ class Prediction:
     labels: NDArray[np.object_]
     confidences: NDArray[np.float64]
     """From 0 to 1."""
+    frozen: int
+    """How many are `unknown` because no reading changed."""
 
 
 def predict(
@@ -48,7 +50,10 @@ def predict(
     [wearing] = calibrated([recording], calibrate, posture)
     windows, prediction = run_model(model, wearing, rest_jerk, progress)
     if not len(windows.ends):
-        raise CollarError(f"{recording.source} has no unbroken run as long as one window")
+        raise CollarError(
+            f"{recording.source} has no unbroken run as long as one window; "
+            "`collar inspect` shows its length and gaps"
+        )
     return prediction
 
 
@@ -64,7 +69,8 @@ def run_model(
     windows = extract_windows(wearing, model.features, rest_jerk, progress)
     scores = raw_scores(model, windows.values, progress) * windows.live[:, None]
     labels, confidences = decisions(model, scores, windows.ends)
-    return windows, Prediction(windows.times(wearing.recording), labels, confidences)
+    frozen = int(np.count_nonzero(~windows.live))
+    return windows, Prediction(windows.times(wearing.recording), labels, confidences, frozen)
 
 
 def raw_scores(

@@ -44,7 +44,7 @@ class Supervisor:
         os.set_blocking(self._keyboard, False)
         unpack_board(scratch)
         self._port: Port | None = self._plug()
-        self._boot("power")
+        self._boot("power", had_reader=False)
 
     def step(self) -> None:
         board, port = self._board, self._port
@@ -68,11 +68,12 @@ class Supervisor:
         self.resets.append(cause)
         if cause == "power":
             self.kept.pop("rtc", None)
+        had_reader = bool(self._port and self._port.has_reader)
         if cause not in _SOFT_RESETS:
             self.kept.pop("watchdog_ms", None)
             if "usb" in self._faults:
                 self.unplug()
-        self._boot(cause)
+        self._boot(cause, had_reader)
 
     def unplug(self, for_s: float = _REPLUG_S) -> None:
         if self._port:
@@ -95,27 +96,32 @@ class Supervisor:
         self._on_port(self.port_name)
         return port
 
-    def _boot(self, cause: str) -> None:
+    def _boot(self, cause: str, had_reader: bool) -> None:
         config = self._config | {"cause": cause, "kept": self.kept}
         self._board = BoardProcess(self._scratch, config, self._typed)
         self._heard_at = time.monotonic()
         self._interrupt_at = self._reader_at = _NEVER
-        if self._port and self._port.has_reader:
-            self._reader_at = self._heard_at + (
-                0 if cause in _SOFT_RESETS else _INSTALLER_LEAVES_S
-            )
+        self._installer_is_there = had_reader and cause == "reset"
+        if self._installer_is_there:
+            self._reader_at = self._heard_at + _INSTALLER_LEAVES_S
+        elif self._port and self._port.has_reader:
+            self._reader_at = self._heard_at
         self._misses_ctrl_c = "miss-ctrl-c" in self._faults and cause not in _SOFT_RESETS
 
     def _serve_host(self, port: Port, output: bytes) -> None:
         had_reader = port.has_reader
         typed = port.read()
         port.write(output)
-        if not port.has_reader:
-            self._reader_at = _NEVER
-        elif not had_reader:
+        if had_reader and not port.has_reader:
+            if not self._installer_is_there:
+                self._board.announce_reader()  # however short its visit
+            self._reader_at, self._installer_is_there = _NEVER, False
+        elif port.has_reader and not had_reader:
             if "reset-on-connect" in self._faults and "usb" not in self._faults:
                 self.restart("power")
-            self._reader_at = time.monotonic() + _READER_SETTLES_S
+                self._installer_is_there = False
+            if not self._installer_is_there:
+                self._reader_at = time.monotonic() + _READER_SETTLES_S
 
         before, self.bytes_from_host = self.bytes_from_host, self.bytes_from_host + len(typed)
         pull_at = int(self._faults.get("cable-pull") or 0)
@@ -145,8 +151,9 @@ class Supervisor:
     def _keep_deadlines(self) -> None:
         now = time.monotonic()
         if now >= self._reader_at:
-            self._reader_at = _NEVER
-            self._board.announce_reader()
+            self._reader_at, self._installer_is_there = _NEVER, False
+            if self._port and self._port.has_reader:
+                self._board.announce_reader()
         # A program in a tight loop never reaches the board's own clock, or its look at the input.
         if now >= max(self._interrupt_at, self._heard_at + _INTERRUPT_AFTER_S):
             self._interrupt_at = _NEVER

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from on_board.facts import HOME, OVERRIDE, exists
 
 STAGING = "/staging"
-SPARE_HEAP = 16 * 1024  # with what this script takes, enough for the app's buffers and recorder
+SPARE_HEAP = 24 * 1024  # with what this script takes, enough for the app's buffers and recorder
 target: "Any" = None
 gc.threshold(2048)  # as at boot, against fragmenting the heap
 
@@ -126,10 +126,6 @@ def switch_firmware() -> None:
         raise ValueError("the new firmware's kernels do not run on this board")
     sys.path.pop(0)
     os.rename(STAGING + "/collar", OVERRIDE)
-    tidy()
-    # Importing it again would take a second helping of the scarce executable RAM.
-    package: Any = sys.modules["collar"]
-    package.__path__ = HOME
 
 
 def has_model() -> bool:
