@@ -25,7 +25,7 @@ demo: install
 	$(BIN)/collar demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto --quiet
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
 
 lint: install $(STUBS)
 	$(BIN)/ruff check .
