@@ -16,7 +16,7 @@ from collar.pipeline import Pipeline
 from collar.power import Power
 from collar.sampler import Sampler
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any

@@ -10,7 +10,7 @@ from micropython import const
 from collar import journal, sleep
 from collar.lazy import borrow
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any

@@ -4,7 +4,7 @@ from micropython import const
 
 from collar.frames import FRAME_BYTES
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from machine import I2C
 

@@ -9,7 +9,7 @@ from micropython import const
 from collar.journal import CONTEXT, VERSION, frame
 from collar.sleep import LONGEST_HOLE_S, SHORTEST_S, STATES, TIMELINE_EPOCHS, Rule, unpack
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
 

@@ -15,7 +15,7 @@ from micropython import const
 from collar.motion import Motion
 from collar.pointers import ptr8, ptr32
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 

@@ -12,7 +12,7 @@ from collar.journal import MAX_BYTES as JOURNAL_BYTES
 from collar.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
 from collar.storage import free_bytes, load_json, save_json
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import BinaryIO

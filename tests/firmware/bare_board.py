@@ -83,6 +83,7 @@ def main():
     gc.collect()
     before = gc.mem_alloc()
 
+    import collar.boot  # noqa: F401 (it would be in the heap on a board)
     from collar.app import App
 
     App._send_label = count_label  # the console line is the one thing that may allocate

@@ -16,7 +16,9 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.projections import Discriminants, project
 from collarkit.training.recipe import Examples
 
-_TABLE_BYTES = 12_000  # keeps the whole firmware within 64 KB of heap; 15,000 gains 0.1 point
+_TABLE_BYTES = 9_500  # keeps the whole firmware within 64 KB of heap; 15,000 gains half a point
+_MOST_TABLE_BYTES = 15_000  # for many labels: a compiled model may take 16 KB
+_LEAST_LEAVES_PER_LABEL = 8
 _TREES = 24
 _MOST_LEAVES = 64
 _WINDOWS_PER_TREE = 4000
@@ -69,8 +71,10 @@ def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
         **_fit_projections(values, codes, names),
         "limits": fit_limits(values, codes, names),
     }
-    spare = _TABLE_BYTES - len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
-    leaves = spare // (labels + 6)  # a leaf and its split
+    fixed = len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
+    leaf_bytes = labels + 6  # with its split
+    needed = min(fixed + _LEAST_LEAVES_PER_LABEL * labels * leaf_bytes, _MOST_TABLE_BYTES)
+    leaves = (max(_TABLE_BYTES, needed) - fixed) // leaf_bytes
     trees = int(np.clip(leaves // (2 * labels), 1, _TREES))
     forest = RandomForestClassifier(
         trees,
