@@ -16,7 +16,7 @@ from collarkit.device.boards import all_boards
 from collarkit.device.client import connect
 from collarkit.device.install import chip_of
 from collarkit.device.micropython_image import install_micropython
-from collarkit.device.ports import candidate_ports
+from collarkit.device.ports import candidate_ports, ports_after_replug
 from collarkit.errors import CollarError
 from collarkit.progress import silent
 from tests.collars import assert_one_line, hello, json_lines, on_board
@@ -193,3 +193,8 @@ def test_ports_may_be_listed_by_path(monkeypatch, tmp_path):
         open(name, "w").close()
     monkeypatch.setenv("COLLAR_PORTS", "{}:{}, {}".format(*names))
     assert candidate_ports() == names
+
+
+def test_a_lost_pseudo_terminals_number_is_not_tried_again():
+    assert ports_after_replug("/dev/pts/7") == []
+    assert ports_after_replug("/dev/ttyUSB0") == ["/dev/ttyUSB0"]

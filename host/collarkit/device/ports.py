@@ -56,7 +56,9 @@ def ports_after_replug(port: str) -> list[str]:
     """Where the device that was at `port` may turn up. A virtual collar stays in its folder."""
     path = Path(port)
     beside = path.parent.glob("ttyV*") if path.name.startswith("ttyV") else ()
-    return distinct([port, *map(str, beside), *candidate_ports()])
+    # A pseudo-terminal never comes back, and its number soon belongs to someone else.
+    same = [] if re.fullmatch(r"/dev/(pts/|ttys)\d+", port) else [port]
+    return distinct([*same, *map(str, beside), *candidate_ports()])
 
 
 def open_port(port: str, patience_s: float = _BUSY_PATIENCE_S) -> serial.Serial:
