@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
+from collarkit.export import gerencser
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.training.published import gerencser, selection
+from collarkit.training.published import selection
 from collarkit.training.published.recipes import trimmed_mean
 from collarkit.training.wearing import Wearing
 from collarkit.training.windows import extract_windows

@@ -8,8 +8,8 @@ FEATURE_SETS = {
     "body": "collar.body",
     "kumpulainen": "collar.kumpulainen",
     "quaternion": "collar.quaternion",
-    "gerencser": "collarkit.training.published.gerencser",
-    "readings": "collarkit.training.published.readings",
+    "gerencser": "collarkit.export.gerencser",
+    "readings": "collarkit.export.readings",
 }
 """One in `collar` runs on the collar, as collar.pipeline describes, and has its names here, where
 they take none of the collar's heap. Any other is for the host only, as collarkit.training.windows
