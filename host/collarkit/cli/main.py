@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from collar import VERSION
+from collarkit.cli.flags import as_flag
 from collarkit.cli.output import say
 from collarkit.errors import CollarError
 
@@ -58,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except CollarError as error:
-        say(f"collar: {error}")
+        say(f"collar: {error.message(as_flag)}")
     except OSError as error:
         say(
             f"collar: {error.filename}: {error.strerror}" if error.filename else f"collar: {error}"

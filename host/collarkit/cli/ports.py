@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
+from collarkit.cli.flags import as_flag
 from collarkit.cli.output import progress_display, say, show, show_json
 from collarkit.errors import CollarError
 from collarkit.progress import Progress
@@ -88,7 +89,9 @@ def run_on_ports(
     def attempt(port: str) -> Outcome:
         try:
             return {"port": port, "ok": True} | job(port, progress_or_stop)
-        except (CollarError, OSError) as error:
+        except CollarError as error:
+            return {"port": port, "ok": False, "message": error.message(as_flag)}
+        except OSError as error:
             return {"port": port, "ok": False, "message": str(error)}
 
     with progress_display() as progress, ThreadPoolExecutor(len(ports)) as pool:

@@ -1,0 +1,15 @@
+"""How the command line spells the options that the library's errors point to."""
+
+from collarkit.errors import Option
+
+# Any other option is its own name with hyphens.
+_FLAGS = {
+    "download_recordings": "`collar record --download`",
+    "overwrite": "--force",
+    "rate_hz": "--rate",
+}
+
+
+def as_flag(option: Option) -> str:
+    flag = _FLAGS.get(option.name, f"--{option.name.replace('_', '-')}")
+    return flag if option.value is None or option.value is True else f"{flag} {option.value}"
