@@ -41,8 +41,8 @@ def stock_forest() -> str:
 def race(model: Model, peer: Path | None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(SCRIPTS, Path(scratch, "race")))
-        (folder / "collar").mkdir()
         for name, code in compile_firmware("x64").items():
+            (folder / "collar" / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / "collar" / name).write_bytes(code)
         sources = {"model": model.source, "jerk_model": load_model("jerk").source}
         for name, source in (sources | {"stock_forest": stock_forest()}).items():

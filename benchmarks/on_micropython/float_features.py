@@ -4,7 +4,7 @@
 import math
 import struct
 
-from collar.rhythm import PAIRS
+from collar.features.rhythm import PAIRS
 
 Vector = "list[float]"
 FLOOR = 6.4

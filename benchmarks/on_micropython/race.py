@@ -24,8 +24,8 @@ seconds = [bytearray(fifo[start : start + 1200]) for start in range(0, len(fifo)
 
 
 def ours(model_name: str) -> "Contestant":
-    from collar import sleep
-    from collar.pipeline import Pipeline
+    from collar.inference.pipeline import Pipeline
+    from collar.journal import sleep
 
     pipeline = Pipeline(__import__(model_name))
     epoch, rule = sleep.Epoch(), sleep.Rule((205, 512, 10, 90))

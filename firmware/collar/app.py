@@ -7,22 +7,24 @@ import time
 
 from micropython import const
 
+from collar import settings, storage
 from collar.clock import Uptime
-from collar.console import Console
-from collar.diary import Diary
 from collar.frames import RATE_HZ
-from collar.lazy import borrow
-from collar.pipeline import Pipeline
+from collar.inference import model_files
+from collar.inference.pipeline import Pipeline
+from collar.journal.diary import Diary
+from collar.link import commands
+from collar.link.console import Console
 from collar.power import Power
-from collar.sampler import Sampler
+from collar.sensor import mpu6050
+from collar.sensor.sampler import Sampler
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from collar.fifo import Fifo
-    from collar.recorder import Recorder
+    from collar.recording.recorder import Recorder
 
 _BOARD_FILE = __file__.rpartition("/")[0] + "/board.json"
 _RECORDING_PLAN = const("/recording.json")
@@ -35,17 +37,16 @@ class App:
         """`fresh` is false when the boot follows a crash, or a visit by the host's tools."""
         self.uptime = Uptime()
         self.console = Console(self._obey)
-        self.settings, settings_fault = borrow("settings").load()
-        self.board = borrow("storage").load_json(_BOARD_FILE)
+        self.settings, settings_fault = settings.load()
+        self.board = storage.load_json(_BOARD_FILE)
         self.faults: dict[str, str] = {}
         self._frozen_s = 0
-        self._commands: Any = None
         self.longest_turn_us = self._busy_us = self.busy_last_second_us = 0
         self._recorder: Recorder | None = None
         self.report("firmware", crash_reason)
         self.report("settings", settings_fault)
 
-        self.model_files = borrow("models").in_order_of_trying()
+        self.model_files = model_files.in_order_of_trying()
         for _ in range(min(crashes // _CRASHES_PER_MODEL, len(self.model_files) - 1)):
             self._drop_model("the collar kept crashing with it")
         self._load_model()
@@ -55,7 +56,7 @@ class App:
             self.load_recorder().resume(fresh)
         gc.collect()
         self.sampler = Sampler(self._start_sensor, self, self._wants_gyro())
-        self.console.send("start", borrow("commands").hello(self))
+        self.console.send("start", commands.hello(self))
 
     def turn(self) -> None:
         started = time.ticks_us()
@@ -68,8 +69,6 @@ class App:
         if console.read_command() or console.is_replying():
             self.power.stay_awake()
             sampler.drain()
-        elif not self.power.is_talking():
-            self._commands = None
         self.diary.poll()
         if console.is_busy():
             sampler.drain()
@@ -121,15 +120,11 @@ class App:
         fields = '"t":%s,"lost":%d,"reason":%s' % (self._position(), lost, json.dumps(reason))
         self.console.send("gap", fields)
 
-    def _start_sensor(self, gyro: bool) -> "Fifo":
-        driver = borrow("mpu6050")
-        fifo: Fifo = driver.start(driver.open_bus(self.board), gyro)
-        return fifo
+    def _start_sensor(self, gyro: bool) -> mpu6050.Fifo:
+        return mpu6050.start(mpu6050.open_bus(self.board), gyro)
 
     def _obey(self, line: bytes) -> "Iterator[None]":
-        self._commands = self._commands or borrow("commands")
-        replies: Iterator[None] = self._commands.answer(self, line)
-        return replies
+        return commands.answer(self, line)
 
     def _classify(self, second: bytearray) -> "str | None":
         while True:
@@ -152,7 +147,7 @@ class App:
         self._pipeline: Any = None
         while True:
             try:
-                self.model = borrow("models").load(self.model_files[0])
+                self.model = model_files.load(self.model_files[0])
                 self.make_pipeline()
                 return
             except Exception as error:
@@ -183,7 +178,7 @@ class App:
 
     def load_recorder(self) -> "Recorder":
         if not self._recorder:
-            from collar.recorder import Recorder  # takes heap that most boots never need
+            from collar.recording.recorder import Recorder  # takes heap that most boots never need
 
             self._recorder = Recorder(self.console, self.uptime, _RECORDING_PLAN, self.report)
         return self._recorder

@@ -8,7 +8,7 @@ import time
 import machine
 from micropython import const
 
-from collar.console import Console
+from collar.link.console import Console
 
 _WATCHDOG_MS = const(8000)
 # The watchdog cannot be stopped, only lengthened. A week is near the most that its timer holds.

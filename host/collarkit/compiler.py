@@ -34,8 +34,11 @@ def compile_source(source: str, name: str, arch: str) -> bytes:
 
 @functools.cache
 def compile_firmware(arch: str) -> dict[str, bytes]:
-    """The package `collar`, by file name."""
+    """The package `collar`, by each file's path within it, such as `sensor/sampler.mpy`."""
+    package = FIRMWARE / "collar"
     return {
-        f"{path.stem}.mpy": compile_source(path.read_text("utf-8"), path.name, arch)
-        for path in sorted((FIRMWARE / "collar").glob("*.py"))
+        path.relative_to(package).with_suffix(".mpy").as_posix(): compile_source(
+            path.read_text("utf-8"), path.name, arch
+        )
+        for path in sorted(package.rglob("*.py"))
     }

@@ -2,7 +2,7 @@ import json
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 
-from collar.sleep import STATES
+from collar.journal.sleep import STATES
 from collarkit.activity.days import read_activity
 from collarkit.activity.simulated import DeskCollar
 

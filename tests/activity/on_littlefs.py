@@ -10,7 +10,8 @@ import micropython
 import vfs
 
 sys.path.insert(0, sys.argv[1])
-from collar import diary, journal
+from collar.journal import diary
+from collar.journal import store as journal
 
 BLOCK = 4096
 SETTINGS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from collar.journal import MAX_BYTES
+from collar.journal.store import MAX_BYTES
 from collarkit.activity.records import parse
 from collarkit.activity.sync import sync
 from collarkit.firmware import FIRMWARE

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from collar.sleep import Epoch, Rule, unpack
+from collar.journal.sleep import Epoch, Rule, unpack
 from tests.activity.helpers import motion
 
 # r rests with a twitch, q rests quietly, a is active, h hums: active without a peak.

@@ -5,7 +5,7 @@ from shutil import rmtree
 
 import pytest
 
-from collar import journal
+from collar.journal import store as journal
 from collarkit.activity.days import read_activity
 from collarkit.activity.sync import storing_events, sync
 from collarkit.errors import CollarError

@@ -134,7 +134,7 @@ def test_an_installed_model_that_no_longer_fits_falls_back(collar_factory):
     virtual = collar_factory(speed=100)
     code = compile_source(JERK.source + "BALLAST = bytearray(200_000)", "model.py", "x64")
     plant = f"""
-from collar import models
+from collar.inference import model_files as models
 with open('/models/{digest(code)}.mpy', 'wb') as file: file.write({code!r})
 models.use([{digest(code)!r}] + models.installed())
 """

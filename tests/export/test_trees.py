@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from collar import body
+from collar.features import body
 from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import KINDS, MAX_LABELS, Model

@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from collar.packing import Packer
+from collar.recording.packing import Packer
 from collarkit.device.blocks import read_blocks
 from collarkit.recordings.recording import fifo_bytes
 

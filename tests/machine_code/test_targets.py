@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from collar.packing import Packer
+from collar.recording.packing import Packer
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
 from collarkit.machine_code import rv32, xtensa

@@ -7,7 +7,7 @@ import sys
 import micropython
 import model
 
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 
 pipeline = Pipeline(model, json.loads(sys.argv[1]))
 motion = pipeline.motion

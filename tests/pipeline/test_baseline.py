@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.on_micropython.float_features import features
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import simulate_dog

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from collar import body
-from collar.motion import Motion
+from collar.features import body
+from collar.features.motion import Motion
 from collarkit.export.feature_sets import feature_names
 from collarkit.recordings.recording import to_frames
 from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog

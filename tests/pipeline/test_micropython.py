@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
 from collarkit.recordings.simulated import simulate_dog

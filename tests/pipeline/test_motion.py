@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from collar import jerk
-from collar.models import check_vectors, verify
-from collar.motion import Motion
-from collar.pipeline import Pipeline
+from collar.features import jerk
+from collar.features.motion import Motion
+from collar.inference.model_files import check_vectors, verify
+from collar.inference.pipeline import Pipeline
 from collarkit.export.folder import load_model
 from collarkit.recordings.simulated import simulate_dog
 from tests.pipeline import inputs

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from collar import quaternion
-from collar.motion import Motion
+from collar.features.motion import Motion
+from collar.features.published import quaternion
 from collarkit.recordings.reader import read_recording
 from collarkit.recordings.recording import COUNTS_PER_UNIT, fifo_bytes, to_frames
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import to_frames

@@ -18,7 +18,7 @@ def test_files_exec_and_reset(cli, collar_factory, tmp_path):
     assert (tmp_path / "out.bin").read_bytes() == bytes(range(256)) * 4
     assert {"main.py", "x.bin"} <= set(mpremote(virtual, "ls").split())
     heap = int(mpremote(virtual, "exec", "import gc; gc.collect(); print(gc.mem_free())"))
-    assert 105 * 1024 < heap <= 110 * 1024
+    assert 123 * 1024 < heap <= 128 * 1024
     assert_one_line(cli("monitor"), "at MicroPython's prompt")
     mpremote(virtual, "reset")
     wait_for(lambda: "reset" in virtual.supervisor.resets)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar import hourly
+from collar.features.motion import Motion
 from collar.frames import RATE_HZ
-from collar.motion import Motion
-from collar.sleep import STATES, Epoch, unpack
+from collar.journal import summary as hourly
+from collar.journal.sleep import STATES, Epoch, unpack
 from collarkit.activity.limits import Limits
 from collarkit.activity.states import NO_DATA, RESTLESS, bouts_of, states_of
 from collarkit.errors import CollarError

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import STATES
+from collar.journal.sleep import STATES
 from collarkit.activity.database import open_database, transaction
 from collarkit.activity.history import Epochs, History, read_histories
 from collarkit.activity.states import RESTLESS, bouts_of, is_worn, stretches

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import LONGEST_HOLE_S, Rule
+from collar.journal.sleep import LONGEST_HOLE_S, Rule
 from collarkit.activity.placement import Boot, place
 from collarkit.activity.states import label_epochs, stretches
 from collarkit.progress import Progress

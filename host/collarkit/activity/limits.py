@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from collar import diary, settings
+from collar import settings
+from collar.journal import diary
 from collarkit.errors import CollarError
 
 _DEFAULTS: dict[str, Any] = settings.DEFAULTS

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from collar import journal
-from collar.sleep import EPOCH_S, unpack
+from collar.journal import store as journal
+from collar.journal.sleep import EPOCH_S, unpack
 from collarkit.errors import CollarError
 
 Context = dict[str, Any]

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from collar.diary import Diary
+from collar.features.motion import Motion
 from collar.frames import RATE_HZ
-from collar.motion import Motion
+from collar.journal.diary import Diary
 from collar.settings import DEFAULTS
 from collarkit.activity.sync import Fields, sync
 from collarkit.recordings.recording import fifo_bytes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import STATES, Rule
+from collar.journal.sleep import STATES, Rule
 
 REST, ACTIVE, SLEEP_LIKE, RESTLESS, NO_DATA, NOT_WORN = range(len(STATES))
 

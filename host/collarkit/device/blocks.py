@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.packing import BLOCK_HEAD, CRC_BYTES, ESCAPE, HEAD_BYTES, SECOND_ORDER, SPARSE
+from collar.recording.packing import (
+    BLOCK_HEAD,
+    CRC_BYTES,
+    ESCAPE,
+    HEAD_BYTES,
+    SECOND_ORDER,
+    SPARSE,
+)
 
 _AXES = 6
 

@@ -167,7 +167,7 @@ def _install_firmware(repl: Repl, files: dict[str, bytes], progress: Progress) -
     if present == wanted:
         return 0
     on_sent = _meter(f"firmware to {repl.port}", sum(map(len, files.values())), progress)
-    repl.call("stage_firmware")
+    repl.call("stage_firmware", sorted({name.rpartition("/")[0] for name in files} - {""}))
     sent = 0
     for name, data in files.items():
         if present.get(name) == wanted[name] and repl.call("keep", name) == wanted[name]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
-from collar.packing import FORMAT
+from collar.recording.packing import FORMAT
 from collarkit.device.blocks import Timeline, read_blocks
 from collarkit.device.client import Collar, LostReplyError, Message
 from collarkit.errors import CollarError

@@ -4,10 +4,10 @@ from importlib import import_module
 from types import ModuleType
 
 FEATURE_SETS = {
-    "jerk": "collar.jerk",
-    "body": "collar.body",
-    "kumpulainen": "collar.kumpulainen",
-    "quaternion": "collar.quaternion",
+    "jerk": "collar.features.jerk",
+    "body": "collar.features.body",
+    "kumpulainen": "collar.features.published.kumpulainen",
+    "quaternion": "collar.features.published.quaternion",
     "gerencser": "collarkit.export.gerencser",
     "readings": "collarkit.export.readings",
 }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from collar.frames import SECOND_BYTES
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 from collarkit.compiler import compile_source
 from collarkit.export.model import Model
 from collarkit.machine_code import rv32, xtensa

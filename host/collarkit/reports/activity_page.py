@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.sleep import JERK_UNIT, LONGEST_HOLE_S, STATES
+from collar.journal.sleep import JERK_UNIT, LONGEST_HOLE_S, STATES
 from collarkit.activity import usual
 from collarkit.activity.days import DAY_S, Activity, Day
 from collarkit.activity.history import Epochs

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from collar.sleep import JERK_UNIT, STATES
+from collar.journal.sleep import JERK_UNIT, STATES
 from collarkit.activity.days import Activity, Day
 from collarkit.files import replacing
 from collarkit.text import spreadsheet_cell

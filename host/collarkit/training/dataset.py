@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from collar.frames import RATE_HZ
-from collar.pipeline import UNKNOWN
+from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError
 from collarkit.export.model import MAX_LABELS, MAX_NAME_LENGTH
 from collarkit.recordings.recording import UNLABELLED, Recording

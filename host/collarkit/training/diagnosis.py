@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collar.pipeline import UNKNOWN
+from collar.inference.pipeline import UNKNOWN
 from collarkit.training.scores import Scores
 
 _ENOUGH_S = 120

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from collar.pipeline import UNKNOWN
+from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent

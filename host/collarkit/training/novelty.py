@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.forest import STRANGE
+from collar.inference.forest import STRANGE
 
 _WATCHED = ("_level", "_roughness", "load", "spin")
 _USUAL = (0.02, 0.98)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.pipeline import UNKNOWN, Labeller
+from collar.inference.pipeline import UNKNOWN, Labeller
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.pipeline import UNKNOWN
+from collar.inference.pipeline import UNKNOWN
 
 Texts = NDArray[np.object_]
 

@@ -9,7 +9,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from collar import VERSION
-from collar.models import check_vectors
+from collar.inference.model_files import check_vectors
 from collarkit.errors import CollarError
 from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import Model, model_name

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.pipeline import standing_for
+from collar.inference.pipeline import standing_for
 from collarkit.errors import CollarError
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.training.options import Calibration, Conditions

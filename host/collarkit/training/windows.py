@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from collar.features.motion import Motion
 from collar.frames import RATE_HZ, SECOND_BYTES
-from collar.motion import Motion
 from collarkit.export.feature_sets import (
     feature_names,
     feature_set,

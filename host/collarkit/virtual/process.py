@@ -13,7 +13,7 @@ from typing import Any
 from collarkit.compiler import compile_source
 from collarkit.virtual.interpreter import find_micropython
 
-_HEAP = "256K"  # the board ties up all but 110 KB of what its own code leaves
+_HEAP = "256K"  # the board ties up all but 128 KB of what its own code leaves
 
 
 @functools.cache

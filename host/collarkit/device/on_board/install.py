@@ -64,7 +64,7 @@ def stage() -> None:
 
 
 def install_model(name: str, vectors: "list[list[int]]") -> None:
-    from collar import models
+    from collar.inference import model_files as models
 
     older = [other for other in models.installed() if other != name and works(other)][:1]
     __import__("collar.app")  # so that the heap is as full as it will be
@@ -86,7 +86,7 @@ def install_model(name: str, vectors: "list[list[int]]") -> None:
 
 
 def works(name: str) -> bool:
-    from collar import models
+    from collar.inference import model_files as models
 
     try:
         return bool(models.check_vectors(models.load(name)))
@@ -95,7 +95,7 @@ def works(name: str) -> bool:
 
 
 def roll_back() -> None:
-    from collar import models
+    from collar.inference import model_files as models
 
     names = models.installed()
     if len(names) < 2 or not works(names[1]):
@@ -103,12 +103,23 @@ def roll_back() -> None:
     models.use([names[1], names[0]])
 
 
+def files_in(folder: str) -> "list[str]":
+    """Their paths within the folder."""
+    found = []
+    for name, kind in [entry[:2] for entry in os.ilistdir(folder)]:
+        inner = files_in(folder + "/" + name) if kind & 0x4000 else None
+        found += [name] if inner is None else [name + "/" + each for each in inner]
+    return found
+
+
 def firmware_digests() -> object:
-    return {name: digest(HOME + "/" + name) for name in os.listdir(HOME)} if exists(HOME) else {}
+    return {name: digest(HOME + "/" + name) for name in files_in(HOME)} if exists(HOME) else {}
 
 
-def stage_firmware() -> None:
+def stage_firmware(folders: "list[str]") -> None:
     os.mkdir(STAGING + "/collar")
+    for folder in folders:
+        os.mkdir(STAGING + "/collar/" + folder)
 
 
 def keep(name: str) -> str:
@@ -120,16 +131,16 @@ def keep(name: str) -> str:
 
 def switch_firmware() -> None:
     sys.path.insert(0, STAGING)
-    for name in ("boot", "app", "commands", "hourly", "mpu6050", "recorder"):
+    for name in ("boot", "app", "recording.recorder"):
         __import__("collar." + name)
-    if not works("collar.jerk"):
+    if not works("jerk"):
         raise ValueError("the new firmware's kernels do not run on this board")
     sys.path.pop(0)
     os.rename(STAGING + "/collar", OVERRIDE)
 
 
 def has_model() -> bool:
-    from collar import models
+    from collar.inference import model_files as models
 
     return any(works(name) for name in models.installed())
 

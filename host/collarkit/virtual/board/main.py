@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_HEAP_BYTES = 110 * 1024
+_HEAP_BYTES = 128 * 1024
 _BOOT_US = 300_000
 _ROM_NOISE = (
     b'\xfe\x00\x9c{"kind":\xe0ets Jun  8 2016\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\n\xf8'

@@ -7,8 +7,8 @@ import struct
 
 from micropython import const
 
-from collar import journal, sleep
-from collar.lazy import borrow
+from collar.journal import sleep, summary
+from collar.journal import store as journal
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from collar.clock import Uptime
-    from collar.console import Console
-    from collar.motion import Motion
+    from collar.features.motion import Motion
+    from collar.link.console import Console
 
 _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
 _DAY_S = const(86400)
@@ -151,7 +151,7 @@ class Diary:
             if (boot_unix_s + zone_s + end_s) % _DAY_S < end_s - start_s:
                 reason = "midnight"
         if reason or len(self._window) == _WINDOW_BYTES:
-            event = borrow("hourly").pieces(
+            event = summary.pieces(
                 reason or "hourly",
                 self._window,
                 bytes(rule.states),
@@ -199,7 +199,7 @@ class Diary:
             return {"set": False}
         now_s, old = self._uptime.seconds, self._clock
         if not old:
-            self._recall = borrow("hourly").recall(self._journal, self._boot, unix_s - now_s)
+            self._recall = summary.recall(self._journal, self._boot, unix_s - now_s)
         # A reading that says nothing new is not worth a write, however often hosts connect.
         if not old or old[3] != zone_min or abs(unix_s - now_s - old[1] + old[0]) > 1:
             self._clock = (now_s, unix_s, ms - self._uptime.ms, zone_min)

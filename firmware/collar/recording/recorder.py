@@ -8,8 +8,8 @@ from binascii import b2a_base64
 from micropython import const
 
 from collar.frames import RATE_HZ
-from collar.journal import MAX_BYTES as JOURNAL_BYTES
-from collar.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
+from collar.journal.store import MAX_BYTES as JOURNAL_BYTES
+from collar.recording.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
 from collar.storage import free_bytes, load_json, save_json
 
 TYPE_CHECKING = const(False)
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from collar.clock import Uptime
-    from collar.console import Console, Fields
-    from collar.sampler import Sampler
+    from collar.link.console import Console, Fields
+    from collar.sensor.sampler import Sampler
 
 _FOLDER = "/recordings"
 _NO_SPACE = const(28)  # MicroPython's errno has no name for it

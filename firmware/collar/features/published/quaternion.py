@@ -10,7 +10,7 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.motion import ZERO, Motion
+from collar.features.motion import ZERO, Motion
 from collar.pointers import ptr8, ptr16, ptr32
 
 VERSION = 1

@@ -8,7 +8,7 @@ TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from collar.motion import Motion
+    from collar.features.motion import Motion
 
 EPOCH_S = const(60)
 LONGEST_HOLE_S = const(90)  # a reset costs less, and ends neither a bout nor a quiet stretch

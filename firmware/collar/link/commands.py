@@ -1,4 +1,4 @@
-# Answers the console's one-line commands. It is in the heap only while it does.
+# Answers the console's one-line commands.
 
 import gc
 import json
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from collar.app import App
-    from collar.console import Fields
+    from collar.link.console import Fields
 
 
 def answer(app: "App", line: bytes) -> "Iterator[None]":

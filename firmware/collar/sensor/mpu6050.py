@@ -10,7 +10,8 @@ import time
 import machine
 from micropython import const
 
-from collar.fifo import FIFO_ON, OVERFLOW, USER_CTRL, Fifo, SensorError
+from collar.frames import FRAME_BYTES
+from collar.sensor.sampler import SensorError
 
 _SMPLRT_DIV = const(0x19)
 _CONFIG = const(0x1A)
@@ -19,8 +20,12 @@ _ACCEL_CONFIG = const(0x1C)
 _ACCEL_CONFIG2 = const(0x1D)
 _FIFO_EN = const(0x23)
 _INT_ENABLE = const(0x38)
+_INT_STATUS = const(0x3A)
+_USER_CTRL = const(0x6A)
 _PWR_MGMT_1 = const(0x6B)
 _PWR_MGMT_2 = const(0x6C)
+_FIFO_COUNT = const(0x72)
+_FIFO_R_W = const(0x74)
 _WHO_AM_I = const(0x75)
 
 _DEVICE_RESET = const(0x80)
@@ -30,6 +35,8 @@ _GYRO_STANDBY = const(0x07)
 _FILTER_44_HZ = const(3)
 _DIVIDE_TO_100_HZ = const(9)  # from 1 kHz, which is the base rate only with the filter on
 _WIDEST_RANGE = const(0x18)
+_FIFO_ON = const(0x40)
+_OVERFLOW = const(0x10)
 _FIFO_RESET = const(0x04)
 _ACCEL_AND_GYRO = const(0x78)
 _WAKE_MS = const(10)
@@ -49,6 +56,37 @@ _CHIPS = {
 }
 # MPU-6886 and ICM-20602 put temperature in every frame, which would shift every channel.
 _OTHER_FRAMES = (0x19, 0x12)
+
+
+class Fifo:
+    def __init__(self, bus: machine.I2C, address: int, name: str, size: int) -> None:
+        self.name = name
+        self._bus = bus
+        self._address = address
+        self._most_bytes = size - size % FRAME_BYTES
+        self._byte = bytearray(1)
+        self._word = bytearray(2)
+
+    def frames_waiting(self) -> int:
+        self._bus.readfrom_mem_into(self._address, _FIFO_COUNT, self._word)
+        count = self._word[0] << 8 | self._word[1]
+        if count > self._most_bytes:
+            raise SensorError("the FIFO overflowed")
+        return count // FRAME_BYTES
+
+    def read_into(self, frames: memoryview) -> None:
+        self._bus.readfrom_mem_into(self._address, _FIFO_R_W, frames)
+
+    def check_frames(self) -> None:
+        """Raise unless all that was read is sound, for shifted frames look plausible."""
+        if self._read(_INT_STATUS) & _OVERFLOW:
+            raise SensorError("the FIFO overflowed")
+        if not self._read(_USER_CTRL) & _FIFO_ON:
+            raise SensorError("the sensor lost power")
+
+    def _read(self, register: int) -> int:
+        self._bus.readfrom_mem_into(self._address, register, self._byte)
+        return self._byte[0]
 
 
 def open_bus(board: "dict[str, int]") -> machine.I2C:
@@ -77,7 +115,7 @@ def start(bus: machine.I2C, gyro: bool = True) -> Fifo:
         (_SMPLRT_DIV, _DIVIDE_TO_100_HZ),
         (_GYRO_CONFIG, _WIDEST_RANGE),
         (_ACCEL_CONFIG, _WIDEST_RANGE),
-        (_INT_ENABLE, OVERFLOW),
+        (_INT_ENABLE, _OVERFLOW),
     ]
     if chip_id != _GENUINE:
         setup.append((_ACCEL_CONFIG2, _FILTER_44_HZ))  # on these, CONFIG filters the gyro only
@@ -87,8 +125,8 @@ def start(bus: machine.I2C, gyro: bool = True) -> Fifo:
     for register, value in setup:
         if bus.readfrom_mem(address, register, 1)[0] != value:
             raise SensorError("register 0x%02x does not keep its setting" % register)
-    write(USER_CTRL, _FIFO_RESET)  # works only while the FIFO is off
-    write(USER_CTRL, FIFO_ON)
+    write(_USER_CTRL, _FIFO_RESET)  # works only while the FIFO is off
+    write(_USER_CTRL, _FIFO_ON)
     write(_FIFO_EN, _ACCEL_AND_GYRO)
     name = _CHIPS.get(chip_id) or "unknown chip 0x%02x" % chip_id
     return Fifo(bus, address, name, 1024 if chip_id == _GENUINE else 512)

@@ -3,7 +3,7 @@
 
 from array import array
 
-from collar.motion import Motion
+from collar.features.motion import Motion
 from collar.pointers import ptr8, ptr32
 
 VERSION = 1

@@ -6,8 +6,9 @@ import hashlib
 import sys
 from binascii import hexlify
 
+from collar.features import jerk
 from collar.frames import SECOND_BYTES
-from collar.pipeline import Pipeline
+from collar.inference.pipeline import Pipeline
 from collar.storage import load_json, save_json
 
 TYPE_CHECKING = False
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 FOLDER = "/models"
 _ORDER = "/models/order.json"
-JERK = "collar.jerk"
+JERK = "jerk"
 
 
 def installed() -> list[str]:
@@ -45,7 +46,7 @@ def _digest(path: str) -> str:
 
 def load(name: str) -> "Any":
     if name == JERK:
-        return __import__(JERK, None, None, ("_",))
+        return jerk
     # Damaged machine code would take the whole chip down, so it must never be imported.
     if _digest("%s/%s.mpy" % (FOLDER, name)) != name:
         raise ValueError("its file is damaged")

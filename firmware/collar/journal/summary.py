@@ -6,14 +6,14 @@ import time
 
 from micropython import const
 
-from collar.journal import CONTEXT, VERSION, frame
-from collar.sleep import LONGEST_HOLE_S, SHORTEST_S, STATES, TIMELINE_EPOCHS, Rule, unpack
+from collar.journal.sleep import LONGEST_HOLE_S, SHORTEST_S, STATES, TIMELINE_EPOCHS, Rule, unpack
+from collar.journal.store import CONTEXT, VERSION, frame
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from collar.journal import Journal
+    from collar.journal.store import Journal
 
 _DAY_S = const(86400)
 _IN_BOUT = const(2)

@@ -12,7 +12,7 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.motion import Motion
+from collar.features.motion import Motion
 from collar.pointers import ptr8, ptr32
 
 TYPE_CHECKING = const(False)
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 UNKNOWN = "unknown"
+# The sets of features and the kernels, by the names that models give them.
+MODULES = {
+    "jerk": "collar.features.jerk",
+    "body": "collar.features.body",
+    "kumpulainen": "collar.features.published.kumpulainen",
+    "quaternion": "collar.features.published.quaternion",
+    "forest": "collar.inference.forest",
+    "quadratic": "collar.inference.quadratic",
+}
 _ONE = const(4096)
 
 
@@ -50,10 +59,13 @@ def decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
 
 
 def _module(name: str) -> "Any":
-    try:
-        return __import__("collar." + name, None, None, ("_",))
-    except ImportError:
+    """Import a set of features or a kernel when a model first needs it.
+
+    An ESP32 has little room for machine code, and never frees it.
+    """
+    if name not in MODULES:
         raise ValueError("the model needs `%s`, which this firmware lacks" % name)
+    return __import__(MODULES[name], None, None, ("_",))
 
 
 def standing_for(assumed: "Any", measured: "Any") -> "Any":

@@ -4,13 +4,19 @@ import time
 
 from micropython import const
 
-from collar.fifo import Fifo, SensorError
 from collar.frames import FRAME_BYTES, RATE_HZ, SECOND_BYTES
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
+
+    class Fifo(Protocol):
+        name: str
+
+        def frames_waiting(self) -> int: ...
+        def read_into(self, frames: memoryview) -> None: ...
+        def check_frames(self) -> None: ...
 
     class Listener(Protocol):
         def on_second(self) -> None: ...
@@ -23,6 +29,10 @@ _FRAME_MS = const(10)
 _STALLED_MS = const(600)
 _RETRY_MS = const(500)
 _RATE_SECONDS = const(10)
+
+
+class SensorError(Exception):
+    """The sensor gave no frames, or frames that cannot be trusted."""
 
 
 class Sampler:
@@ -80,7 +90,7 @@ class Sampler:
         self._unaccounted_ms += time.ticks_diff(now, self._counted_until)
         self._counted_until = now
 
-    def _read(self, sensor: Fifo) -> None:
+    def _read(self, sensor: "Fifo") -> None:
         waiting = sensor.frames_waiting()
         now = time.ticks_ms()
         if waiting < _BURST_FRAMES and time.ticks_diff(now, self.newest_ticks) > _STALLED_MS:

@@ -10,9 +10,9 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.motion import Motion
+from collar.features.motion import Motion
+from collar.features.rhythm import PAIRS, STRIDE, correlate, describe
 from collar.pointers import ptr8, ptr32
-from collar.rhythm import PAIRS, STRIDE, correlate, describe
 
 VERSION = 1
 

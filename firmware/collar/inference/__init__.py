@@ -1,0 +1,1 @@
+# From features to a label, and the models in flash.

@@ -1,0 +1,1 @@
+# The collar's own record of each minute, and the sleep rule.

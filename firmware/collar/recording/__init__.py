@@ -1,0 +1,1 @@
+# Raw frames, packed for the console or the flash.
