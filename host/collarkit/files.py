@@ -1,18 +1,139 @@
-"""Writing files so that a failure never leaves half of one."""
+"""Writes every output: whole or not at all, durably, and never over someone else's file."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import secrets
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from collarkit.errors import CollarError, Option
+
+_BYTES_EXAMINED = 16 * 2**20
+
+
+class OutputKind(NamedTuple):
+    """What an output is, and how to recognise an earlier one that it may replace."""
+
+    name: str
+    """As in "a.html is not an activity page that collarkit wrote"."""
+    signature: bytes | None = None
+    """A regular expression for the file from its first byte, as any release wrote it.
+
+    None is for what cannot be made again, such as a recording. It is replaced only on request.
+    """
+
+    def recognises(self, path: Path) -> bool:
+        """Whether `path` is an earlier output of this kind."""
+        if self.signature is None or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(re.match(self.signature, file.read(_BYTES_EXAMINED), re.DOTALL))
+
+
+class NameTakenError(CollarError):
+    """Something that may not be replaced has the name of an output."""
+
+
+def _page_kind(name: str, title_ending: str) -> OutputKind:
+    """A kind of HTML page, known by its title and by the styles in the base template."""
+    title = rb"<title>[^<]*%b</title>" % re.escape(title_ending).encode()
+    return OutputKind(name, rb"<!doctype html>.{0,400}?%b\s+<style>\s+:root \{ --ink:" % title)
+
+
+ACTIVITY_PAGE = _page_kind("an activity page", ": sleep and activity")
+TRAINING_REPORT = _page_kind("a training report", ": training report")
+PICTURE_TITLE = "collarkit signal plot"
+# Release 0.1.0 set no title, so its pictures are known by their width and their own styling.
+_PICTURES = (
+    rb"(\x89PNG|<\?xml|%PDF).*?" + PICTURE_TITLE.encode(),
+    rb"\x89PNG.{8}IHDR\x00\x00\x06\x04.{30,40}Matplotlib.{40,70}pHYs\x00\x00\x10\xeb",
+    rb'<\?xml.{100,300} width="1008pt".{0,700}Matplotlib.*?#0072b2; stroke-opacity: 0\.75',
+    rb"%PDF.{0,400}/MediaBox \[ 0 0 1008 (?=.*?/CA 0\.75 ).*?/Creator \(Matplotlib",
+)
+PICTURE = OutputKind("a picture", b"|".join(_PICTURES))
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which becomes `path` if the block succeeds."""
+def writing(path: Path, kind: OutputKind, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which becomes `path` if the block succeeds.
+
+    The file is on the disk when the block ends. Raises NameTakenError if `path` is, or meanwhile
+    becomes, anything but an earlier output of this kind, unless `overwrite` allows that.
+    """
+    _check_name(path, kind, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}.{path.name}")
+    temporary = path.with_name(f".{secrets.token_hex(4)}.{path.name[-50:]}")
+    claimed = False
     try:
         yield temporary
+        _flush(temporary, os.O_RDWR)
+        try:
+            # Only one program can create a name. A hard link would do too, but not on FAT.
+            path.touch(exist_ok=False)
+            claimed = True
+        except FileExistsError:
+            _check_name(path, kind, overwrite)
         temporary.replace(path)
     finally:
+        if claimed and temporary.exists():
+            path.unlink()
         temporary.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows and some network drives cannot flush a folder
+        _flush(path.parent, os.O_RDONLY)
+
+
+def check_outputs(
+    outputs: Iterable[tuple[Path, OutputKind]],
+    inputs: Collection[Path] = (),
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Raise CollarError now for any output that `writing` would refuse later.
+
+    An output may not be one of `inputs` either, nor be in the way of another output. `overwrite`
+    applies only to the kinds that are replaced on request.
+    """
+    places: list[Path] = []
+    for path, kind in outputs:
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise CollarError(f"{path} is one of the inputs", "choose another name")
+        _check_name(path, kind, overwrite and kind.signature is None)
+        place = path.resolve()
+        if any(place.is_relative_to(other) or other.is_relative_to(place) for other in places):
+            raise CollarError(f"{path} clashes with another output", "give each its own name")
+        places.append(place)
+
+
+def _check_name(path: Path, kind: OutputKind, overwrite: bool) -> None:
+    for parent in path.parents:
+        if parent.is_file():
+            raise CollarError(f"{parent} is a file, not a folder", "choose another name")
+    if not os.path.lexists(path):
+        return
+    if not path.is_file():
+        what = "a folder" if path.is_dir() else "not an ordinary file"
+        raise NameTakenError(f"{path} is {what}", "name a file to write")
+    if overwrite or kind.recognises(path):
+        return
+    if kind.signature is None:
+        raise NameTakenError(
+            f"{path} exists",
+            "choose another name, or give ",
+            Option("overwrite"),
+            " to replace it",
+        )
+    if path.stat().st_size:
+        raise NameTakenError(
+            f"{path} exists and is not {kind.name} that collarkit wrote",
+            "move it, or choose another name",
+        )
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

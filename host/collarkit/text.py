@@ -1,6 +1,10 @@
 """Keeps users' text as text in terminals and spreadsheets."""
 
+import re
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Control codes, line separators, and the marks that reorder text. Joiners are part of words.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -9,10 +13,15 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_cell(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    """Make text safe for a cell of any table that we write.
+
+    Control characters are spelt out, since tables are printed in terminals too. An apostrophe
+    goes before text that a spreadsheet would run as a formula.
+    """
+    text = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
     return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 
 def from_spreadsheet_cell(cell: str) -> str:
-    """Undo `spreadsheet_cell`."""
+    """Remove the apostrophe that `spreadsheet_cell` adds."""
     return cell.removeprefix("'") if cell.lstrip("'").startswith(FORMULA_STARTS) else cell

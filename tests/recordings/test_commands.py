@@ -25,7 +25,7 @@ def test_every_count_reads_back_as_itself(tmp_path, name):
     assert np.array_equal(back.frames, frames)
     assert (back.dog, labels_of(back)[499:501]) == ('=Rex, "jr"', ["-lying, café", ""])
     assert back.segments == (slice(0, 500), slice(500, len(frames)))
-    with pytest.raises(CollarError, match="--force"):
+    with pytest.raises(CollarError, match="overwrite"):
         RecordingWriter(tmp_path / name)
 
 

@@ -155,14 +155,17 @@ def _sync(args: argparse.Namespace) -> int:
 def _report(args: argparse.Namespace) -> None:
     from collarkit.activity.days import read_activity
     from collarkit.activity.zones import named_zone
+    from collarkit.files import ACTIVITY_PAGE, check_outputs
     from collarkit.reports.activity_page import write_activity_page
-    from collarkit.reports.activity_tables import tables, write_tables
+    from collarkit.reports.activity_tables import table_outputs, tables, write_tables
 
     page = args.output or (None if args.csv or args.json else Path("activity.html"))
     if page and page.suffix.lower() == ".csv":
         raise CollarError("-o names the HTML page; `--csv DIR` writes the tables as CSV")
-    if page and page.exists() and args.db.exists() and page.samefile(args.db):
-        raise CollarError(f"{page} is the database; name another file with -o")
+    outputs = [(page, ACTIVITY_PAGE)] if page else []
+    if args.csv:
+        outputs += table_outputs(args.csv, args.epochs).items()
+    check_outputs(outputs, [args.db])
     zone = named_zone(args.timezone) if args.timezone else None
     with progress_display() as progress:
         activities = read_activity(args.db, args.dog, args.first, args.last, zone, progress)

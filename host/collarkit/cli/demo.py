@@ -34,17 +34,22 @@ def add_commands(commands: Commands) -> None:
 
 
 def _demo(args: argparse.Namespace) -> None:
+    from collarkit.export.folder import check_destination
+    from collarkit.files import ACTIVITY_PAGE, check_outputs
     from collarkit.recordings.simulated import simulate_dog
     from collarkit.virtual.interpreter import is_supported
 
+    folder, page = args.output / "model", args.output / "activity.html"
+    check_destination(folder)
+    check_outputs([(page, ACTIVITY_PAGE)])
     say("Every dog here is simulated, so the scores say nothing about real dogs.")
-    model = _train(args.output / "model")
+    model = _train(folder)
     stranger = simulate_dog(_TRAINING_DOGS, _OUTING)
     if is_supported():
         _on_virtual_collar(model, stranger)
     else:
         _on_host(model, stranger)
-    _report(args.output / "activity.html")
+    _report(page)
 
 
 def _train(folder: Path) -> "Model":

@@ -136,6 +136,7 @@ def _label(args: argparse.Namespace) -> None:
 
 
 def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, Any]:
+    from collarkit.files import PICTURE
     from collarkit.labels.apply import label_samples
     from collarkit.recordings.folders import find_files
     from collarkit.recordings.reader import only_one, read_samples
@@ -143,7 +144,9 @@ def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, An
     from collarkit.recordings.writer import check_output, write_samples
 
     inputs = [args.labels, args.second, *(file.path for file in find_files([args.recording]))]
-    check_output(args.output, filter(None, inputs), overwrite=args.force)
+    plot = args.plot or args.output.parent / picture_name(args.output, "labels")
+    pictures = [] if args.no_plot else [(plot, PICTURE)]
+    check_output(args.output, filter(None, inputs), overwrite=args.force, others=pictures)
     options = replace(
         reading_options(args), behaviours=()
     )  # Here they choose among the new labels.
@@ -157,9 +160,8 @@ def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, An
             sensor_sync=args.sensor_sync,
             margin_s=args.margin,
         )
-        write_samples(args.output, [labelled.samples], progress=progress)
+        write_samples(args.output, [labelled.samples], overwrite=args.force, progress=progress)
     alignment = labelled.alignment
-    plot = args.plot or args.output.with_name(picture_name(args.output, "labels"))
     if not args.no_plot:
         from collarkit.recordings.plot import draw
 

@@ -3,8 +3,10 @@
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
@@ -26,7 +28,11 @@ _COMMAND_MODULES = (
     "compare",
     "activity",
 )
-_INTERRUPTED = 130
+_SIGNAL_STATUS = 128  # a shell adds the signal's number to this
+
+
+class _Terminated(KeyboardInterrupt):
+    """Its argument is the number of the signal that asked the program to stop."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels outside its code page
     args = build_parser().parse_args(argv)
     try:
-        status: int | None = args.run(args)
+        with _signals_as_interrupts():
+            status: int | None = args.run(args)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:
@@ -64,6 +71,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(
             f"collar: {error.filename}: {error.strerror}" if error.filename else f"collar: {error}"
         )
+    except _Terminated as stop:
+        return _SIGNAL_STATUS + int(stop.args[0])
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNAL_STATUS + signal.SIGINT
     return 1
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """Treat `kill` and a closed terminal like Ctrl-C, so that partial files are removed."""
+
+    def stop(number: int, _frame: object) -> None:
+        raise _Terminated(number)
+
+    handled = [
+        number
+        for number in signal.Signals
+        # Under `nohup`, SIGHUP is ignored and must stay so.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in handled:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)

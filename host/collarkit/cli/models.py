@@ -200,7 +200,7 @@ def _folds(text: str) -> int:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from collarkit.export.folder import check_destination, save_model
+    from collarkit.export.folder import check_destination, save_model, save_report
     from collarkit.reports.training import training_report
     from collarkit.training.recipes import choose
     from collarkit.training.train import train
@@ -212,7 +212,8 @@ def _train(args: argparse.Namespace) -> None:
         recordings = read_labelled(args, args.data, progress)
         own = read_labelled(args, args.adapt_to, progress) if args.adapt_to else []
         training = train(recordings, args.output.resolve().name, options, own, progress)
-    save_model(training.model, args.output, {"report.html": training_report(training)})
+    save_model(training.model, args.output)
+    save_report(training_report(training), args.output)
 
     for note in training.notes:
         say(note)

@@ -11,7 +11,7 @@ import platformdirs
 from collarkit.device.boards import Board
 from collarkit.device.ports import usb_sockets
 from collarkit.errors import CollarError
-from collarkit.files import replacing
+from collarkit.files import OutputKind, writing
 from collarkit.progress import Progress
 
 DOWNLOADS = "https://micropython.org/resources/firmware/"
@@ -64,7 +64,10 @@ def _download(board: Board) -> Path:
     if not path.exists():
         url = DOWNLOADS + board.image
         try:
-            with urllib.request.urlopen(url, timeout=30) as response, replacing(path) as partial:
+            with (
+                urllib.request.urlopen(url, timeout=30) as response,
+                writing(path, OutputKind("an image"), overwrite=True) as partial,
+            ):
                 partial.write_bytes(response.read())
                 _check_image(partial, board)
         except (OSError, HTTPException) as error:

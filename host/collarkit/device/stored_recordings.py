@@ -3,19 +3,18 @@
 import base64
 import io
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain, count
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from collar.recording.packing import FORMAT
 from collarkit.device.blocks import Timeline, read_blocks
 from collarkit.device.client import Collar, LostReplyError, Message
 from collarkit.errors import CollarError
-from collarkit.files import replacing
+from collarkit.files import NameTakenError, check_outputs, writing
 from collarkit.progress import Progress, silent
-from collarkit.recordings.writer import RecordingWriter
+from collarkit.recordings.writer import RECORDING, RecordingWriter
 
 _TRIES = 5
 
@@ -51,8 +50,8 @@ def download_recordings(
     for number, size in collar.ask("record", do="stop")["files"]:
         data = _fetch(collar, number, size, progress)
         if data.partition(b"\n")[2]:  # a boot may have ended before its first second was stored
-            path = _free_name(out, dog or collar.identity["name"] or collar.identity["id"])
-            saved.append(_save(data, path, dog, label))
+            wearer = dog or collar.identity["name"] or collar.identity["id"]
+            saved.append(_save_as_first_free(data, _names(out, wearer), dog, label))
         collar.ask("record", do="delete", file=number)
     return saved
 
@@ -76,8 +75,18 @@ def _fetch(collar: Collar, number: int, size: int, progress: Progress) -> bytes:
     return data.getvalue()
 
 
+def _save_as_first_free(
+    data: bytes, names: Iterator[Path], dog: str | None, label: str | None
+) -> Message:
+    while True:
+        with suppress(NameTakenError):  # another download may take a name while we write
+            return _save(data, next(names), dog, label)
+
+
 def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Message:
     """Save what is sound. If anything is not, the collar's own bytes are kept beside it."""
+    raw_path = path.with_name(f"{path.name}.damaged")
+    check_outputs([(path, RECORDING), (raw_path, RECORDING)])
     heading, _, packed = data.partition(b"\n")
     try:
         stored = dict(json.loads(heading))
@@ -86,30 +95,24 @@ def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Messag
     if stored.get("format", FORMAT) != FORMAT:
         raise CollarError("the recording has a newer format and stays on the collar; upgrade")
     blocks, damaged = read_blocks(packed)
-    if damaged:
-        with _durably(path.with_name(f"{path.name}.damaged")) as partial:
-            partial.write_bytes(data)
     timeline = Timeline()
     with (
-        _durably(path) as partial,
+        writing(path, RECORDING) as partial,
         RecordingWriter(partial, dog=dog or stored.get("dog")) as writer,
     ):
         for block in blocks:
             writer.append(timeline.place(block), block.frames, label or stored.get("label"))
+    if damaged:
+        with writing(raw_path, RECORDING) as partial:
+            partial.write_bytes(data)
     return {"file": str(path), **timeline.summary(), "damaged_bytes": damaged}
 
 
-@contextmanager
-def _durably(path: Path) -> Iterator[Path]:
-    with replacing(path) as partial:
-        yield partial
-        with partial.open("ab") as file:
-            os.fsync(file.fileno())  # the collar's copy is about to go
-
-
-def _free_name(out: Path, wearer: str) -> Path:
+def _names(out: Path, wearer: str) -> Iterator[Path]:
+    """park.csv, park-2.csv and so on, without end."""
     if not out.name.lower().endswith((".csv", ".csv.gz")):
         out = out / f"{''.join(c if c.isalnum() else '-' for c in wearer)}.csv"
     dot = out.name.lower().rindex(".csv")
-    numbered = (out.with_name(f"{out.name[:dot]}-{n}{out.name[dot:]}") for n in count(2))
-    return next(path for path in chain([out], numbered) if not path.exists())
+    yield out
+    for number in count(2):
+        yield out.with_name(f"{out.name[:dot]}-{number}{out.name[dot:]}")

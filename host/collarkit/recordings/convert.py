@@ -22,7 +22,10 @@ def convert(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Samples]:
-    """Return the runs that were written."""
+    """Write `source`, a file or a folder, to `output`, and return the runs that were written.
+
+    Raises CollarError if `output` is an input, or exists and `overwrite` is not set.
+    """
     check_output(output, [file.path for file in find_files([source])], overwrite=overwrite)
     found = read_samples(source, options, progress)
     runs = [samples for _, samples in found]
@@ -32,7 +35,7 @@ def convert(
         runs = _named_apart(found)
     if len({run.has_gyro for run in runs}) > 1:
         raise CollarError(f"only some recordings in {source} have a gyro; convert them separately")
-    write_samples(output, runs, edge_impulse=edge_impulse, progress=progress)
+    write_samples(output, runs, edge_impulse=edge_impulse, overwrite=overwrite, progress=progress)
     return runs
 
 

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from collarkit.errors import CollarError
-from collarkit.files import replacing
+from collarkit.files import PICTURE, PICTURE_TITLE, writing
 from collarkit.recordings.samples import Samples
 from collarkit.text import printable
 
@@ -41,7 +41,10 @@ def draw(
     sync_times: Sequence[float] = (),
     other_shakes: Sequence[float] = (),
 ) -> None:
-    """Save a picture, of the type that `path` ends in. Each sync time gets a close-up."""
+    """Save a picture, of the type that `path` ends in. Each sync time gets a close-up.
+
+    Raises CollarError for too many runs, or if `path` holds anything but a picture of ours.
+    """
     if len(runs) > MAX_RECORDINGS:
         raise CollarError(f"a plot holds {MAX_RECORDINGS} recordings at most; choose with --dog")
     panels = [_Panel(run, False, printable(run.source)[-150:]) for run in runs]
@@ -66,8 +69,8 @@ def draw(
             _draw_panel(axes, _Panel(runs[0], False, title), colours, *np.add(time, _CLOSE_UP_S))
             _mark(axes, [time], [])
         _legend(figure, colours)
-        with replacing(path) as temporary:
-            figure.savefig(temporary, dpi=110)
+        with writing(path, PICTURE) as temporary:
+            figure.savefig(temporary, dpi=110, metadata={"Title": PICTURE_TITLE})
 
 
 def _draw_panel(axes: Axes, panel: _Panel, colours: _Colours, start: float, end: float) -> None:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -13,12 +14,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from collarkit.errors import CollarError
-from collarkit.files import replacing
+from collarkit.files import OutputKind, check_outputs, writing
 from collarkit.progress import Progress, silent
 from collarkit.recordings.options import ACCEL, GYRO, STANDARD_GRAVITY
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.recordings.samples import Samples
 from collarkit.text import spreadsheet_cell
+
+RECORDING = OutputKind("a recording")
 
 _ROWS_AT_ONCE = 1 << 16
 # Enough for each count to read back as itself.
@@ -39,10 +42,11 @@ class RecordingWriter:
         self, path: Path, *, dog: str | None = None, gyro: bool = True, overwrite: bool = False
     ) -> None:
         check_output(path, overwrite=overwrite)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with writing(path, RECORDING, overwrite=overwrite) as empty:
+            empty.touch()  # this claims the name, and the file then grows in place
         self._dog = [_cell(dog)] if dog else []
         self._axes = ACCEL + GYRO if gyro else ACCEL
-        self._file = _open(path, "wb" if overwrite else "xb")
+        self._file = _open(path)
         self._file.write(_header(["t", *self._axes, *["dog"] * len(self._dog), "label"]))
         self._file.flush()
 
@@ -54,7 +58,11 @@ class RecordingWriter:
         self._file.flush()
 
     def close(self) -> None:
-        self._file.close()
+        """Finish the file, and wait until it is on the disk."""
+        if not self._file.closed:
+            with os.fdopen(os.dup(self._file.fileno()), "wb") as same_file:
+                self._file.close()  # gzip writes its last bytes only now
+                os.fsync(same_file)
 
     def __enter__(self) -> Self:
         return self
@@ -72,11 +80,16 @@ class RecordingWriter:
         self._file.write(_lines([np.round(times, _TIME_DECIMALS), *axes], [*self._dog, labels]))
 
 
-def write_recording(path: Path, recording: Recording, *, dog: str | None = None) -> None:
-    """Write a whole recording, replacing any file at `path`; `dog` adds a dog column."""
+def write_recording(
+    path: Path, recording: Recording, *, dog: str | None = None, overwrite: bool = False
+) -> None:
+    """Write a whole recording; `dog` adds a dog column.
+
+    Raises CollarError if `path` exists, unless `overwrite` allows it.
+    """
     with (
-        replacing(path) as temporary,
-        RecordingWriter(temporary, dog=dog, gyro=recording.has_gyro, overwrite=True) as writer,
+        writing(path, RECORDING, overwrite=overwrite) as temporary,
+        RecordingWriter(temporary, dog=dog, gyro=recording.has_gyro) as writer,
     ):
         for rows in _batches(len(recording.frames)):
             labels = _labels(recording.label_codes[rows], recording.label_names)
@@ -84,16 +97,21 @@ def write_recording(path: Path, recording: Recording, *, dog: str | None = None)
 
 
 def write_samples(
-    path: Path, runs: Sequence[Samples], *, edge_impulse: bool = False, progress: Progress = silent
+    path: Path,
+    runs: Sequence[Samples],
+    *,
+    edge_impulse: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
 ) -> None:
-    """Write runs at their own rate, replacing any file at `path`."""
+    """Write runs at their own rate. Raises CollarError if `path` exists, unless `overwrite`."""
     width = 1 + runs[0].values.shape[1]
     headings = _EDGE_IMPULSE_HEADINGS if edge_impulse else ("t", *ACCEL, *GYRO)
     named = [] if edge_impulse else [n for n in ("dog", "run") if any(getattr(r, n) for r in runs)]
     labelled = any(run.label_names for run in runs)
     scale = np.array([1000, *[STANDARD_GRAVITY] * 3, 1, 1, 1] if edge_impulse else [1] * 7)
     done, total = 0, sum(len(run.times) for run in runs)
-    with replacing(path) as temporary, _open(temporary, "wb") as file:
+    with writing(path, RECORDING, overwrite=overwrite) as temporary, _open(temporary) as file:
         file.write(_header([*headings[:width], *named, *["label"] * labelled]))
         for run in runs:
             for rows in _batches(len(run.times)):
@@ -106,22 +124,23 @@ def write_samples(
                 progress("Writing", done, total)
 
 
-def check_output(path: Path, inputs: Iterable[Path] = (), *, overwrite: bool = False) -> None:
-    """Refuse to write over an input, or over any other file unless `overwrite` allows it."""
-    if path.is_dir():
-        raise CollarError(f"{path} is a folder; name a file to write")
-    if path.exists() and any(map(path.samefile, inputs)):
-        raise CollarError(f"{path} is one of the inputs; choose another name")
+def check_output(
+    path: Path,
+    inputs: Iterable[Path] = (),
+    *,
+    overwrite: bool = False,
+    others: Iterable[tuple[Path, OutputKind]] = (),
+) -> None:
+    """Raise CollarError unless a recording, and the `others` made with it, can be written."""
     if path.suffix.lower() in (".zip", ".tsv", ".xlsx", ".json"):
-        raise CollarError(f"{path} would hold CSV; end its name in .csv or .csv.gz")
-    if path.exists() and not overwrite:
-        raise CollarError(f"{path} exists; choose another name, or give --force to replace it")
+        raise CollarError(f"{path} would hold CSV", "end its name in .csv or .csv.gz")
+    check_outputs([(path, RECORDING), *others], list(inputs), overwrite=overwrite)
 
 
-def _open(path: Path, mode: str) -> BinaryIO | gzip.GzipFile:
+def _open(path: Path) -> BinaryIO | gzip.GzipFile:
     if path.suffix.lower() == ".gz":
-        return gzip.GzipFile(path, mode, compresslevel=3)
-    return io.BufferedWriter(io.FileIO(path, mode))
+        return gzip.GzipFile(path, "wb", compresslevel=3)
+    return path.open("wb")
 
 
 def _batches(count: int) -> list[slice]:

@@ -15,7 +15,8 @@ from collarkit.activity import usual
 from collarkit.activity.days import DAY_S, Activity, Day
 from collarkit.activity.history import Epochs
 from collarkit.activity.states import NO_DATA, RESTLESS, SLEEP_LIKE, stretches
-from collarkit.reports.page import write_page
+from collarkit.files import ACTIVITY_PAGE, writing
+from collarkit.reports.page import render_page
 
 _NIGHT_FROM_H, _NIGHT_TO_H = 20, 8
 _TRACE_S = 12 * 3600
@@ -38,9 +39,9 @@ class Trace(NamedTuple):
 
 
 def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
-    write_page(
+    """Write one page for all the dogs. Raises CollarError if `path` holds any other file."""
+    page = render_page(
         "activity.html",
-        path,
         dogs=[_dog(activity) for activity in activities],
         usual=usual,
         hours=usual.hours_text,
@@ -48,6 +49,8 @@ def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
         strip=lambda day: _bands(day.epochs["state"], day.clock_s, day.lengths_s),
         jerk_ticks={f"{jerk:g}": _height(np.array(jerk * JERK_UNIT)) for jerk in (0.1, 1, 10)},
     )
+    with writing(path, ACTIVITY_PAGE) as temporary:
+        temporary.write_text(page, encoding="utf-8")
 
 
 def _dog(activity: Activity) -> dict[str, Any]:

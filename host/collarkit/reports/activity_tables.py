@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from collar.journal.sleep import JERK_UNIT, STATES
 from collarkit.activity.days import Activity, Day
-from collarkit.files import replacing
+from collarkit.files import OutputKind, writing
 from collarkit.text import spreadsheet_cell
 
 _COLUMNS = {
@@ -35,15 +36,32 @@ def tables(activities: Sequence[Activity]) -> dict[str, list[dict[str, Any]]]:
     }
 
 
+def table_outputs(folder: Path, epochs: bool = False) -> dict[Path, OutputKind]:
+    """The files that `write_tables` writes. An earlier one is known by its headings."""
+    return {
+        folder / f"{name}.csv": OutputKind(
+            f"a table of {name}", ",".join(_header(name)).encode() + rb"\r\n"
+        )
+        for name in _COLUMNS
+        if epochs or name != "epochs"
+    }
+
+
 def write_tables(activities: Sequence[Activity], folder: Path, epochs: bool = False) -> list[Path]:
-    paths = [folder / f"{name}.csv" for name in _COLUMNS if epochs or name != "epochs"]
-    for path in paths:
-        with replacing(path) as temporary, temporary.open("w", -1, "utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(_header(path.stem))
-            for row in _rows(path.stem, activities):
-                writer.writerow(spreadsheet_cell(c) if isinstance(c, str) else c for c in row)
-    return paths
+    """Write the tables as CSV and return their paths.
+
+    Raises CollarError, and writes none, if someone else's file has one of the names.
+    """
+    outputs = table_outputs(folder, epochs)
+    with ExitStack() as all_written:
+        for path, kind in outputs.items():
+            temporary = all_written.enter_context(writing(path, kind))
+            with temporary.open("w", encoding="utf-8", newline="") as file:
+                writer = csv.writer(file)
+                writer.writerow(_header(path.stem))
+                for row in _rows(path.stem, activities):
+                    writer.writerow(spreadsheet_cell(c) if isinstance(c, str) else c for c in row)
+    return list(outputs)
 
 
 def _header(table: str) -> list[str]:
