@@ -19,11 +19,11 @@ from benchmarks.on_micropython.float_features import features
 from collarkit.compiler import compile_firmware, compile_source
 from collarkit.export.folder import load_model
 from collarkit.export.model import Model
-from collarkit.machine_code import rv32, xtensa
-from collarkit.machine_code.cost import code_size, cost_of, pipeline_calls
 from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.virtual.interpreter import find_micropython
+from tools.machine_code import rv32, xtensa
+from tools.machine_code.cost import code_size, cost_of, pipeline_calls
 
 SCRIPTS = Path(__file__).with_name("on_micropython")
 FRAMES = simulate_dog(11, [(name, 20) for name in BEHAVIOURS]).frames

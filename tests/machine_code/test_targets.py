@@ -9,14 +9,14 @@ import pytest
 from collar.recording.packing import Packer
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
-from collarkit.machine_code import rv32, xtensa
-from collarkit.machine_code.calls import loaded_firmware, noting_calls
-from collarkit.machine_code.cost import code_size, cost_of, pipeline_calls
-from collarkit.machine_code.mpy import kernel_names
 from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
+from tools.machine_code import rv32, xtensa
+from tools.machine_code.calls import loaded_firmware, noting_calls
+from tools.machine_code.cost import code_size, cost_of, pipeline_calls
+from tools.machine_code.mpy import kernel_names
 
 RANDOM = np.random.default_rng(0)
 ORDINARY = np.split(simulate_dog(9, [("lying", 3), ("running", 3), ("walking", 24)]).frames, 30)

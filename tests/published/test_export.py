@@ -16,8 +16,6 @@ from sklearn.naive_bayes import GaussianNB
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model, save_model
 from collarkit.export.gaussians import QuadraticFormAssembler
-from collarkit.machine_code import rv32, xtensa
-from collarkit.machine_code.cost import pipeline_calls
 from collarkit.progress import silent
 from collarkit.recordings.reader import read_recordings
 from collarkit.recordings.recording import fifo_bytes
@@ -27,6 +25,8 @@ from collarkit.training.dataset import prepare
 from collarkit.training.folds import make_folds
 from collarkit.training.options import TrainOptions
 from collarkit.training.prediction import raw_scores
+from tools.machine_code import rv32, xtensa
+from tools.machine_code.cost import pipeline_calls
 
 GAUSSIAN = ["lda", "qda", "bayes"]
 

@@ -52,7 +52,7 @@ def test_label_scores_are_scikit_learns(careless):
 
 def test_the_page_is_whole_and_keeps_names_as_text(careless):
     page = training_report(careless)
-    for part in ("Confusion", "Precision", "by dog", "importance", "instructions", "<svg", "1:10"):
+    for part in ("Confusion", "Precision", "by dog", "importance", "KB</b>", "<svg", "1:10"):
         assert part in page
     assert f"{careless.scores.accuracy:.1%}" in page
     assert "&lt;img" in page

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 
+from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model
-from collarkit.machine_code.cost import cost_of
 from collarkit.reports.page import render_page
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
@@ -15,11 +15,10 @@ from collarkit.training.train import Training
 _MOST_FEATURES = 15
 _MOST_STRETCHES = 12
 _MODEL_BUDGET_BYTES = 16 * 1024
-_INSTRUCTION_BUDGET = 250_000
 
 
 def training_report(training: Training) -> str:
-    """The HTML. Run no other model meanwhile: counting the cost watches the firmware's calls."""
+    """Return the report as HTML. `export.folder.save_report` puts it in the model's folder."""
     model, scores = training.model, training.scores
     tree = model.parameters["tree"] if model.kind == "tree" else None
     stretches = diagnosis.doubtful_stretches(scores, window_seconds(model.features))
@@ -43,11 +42,14 @@ def training_report(training: Training) -> str:
         features_used=len(shares),
         feature_count=len(feature_names(model.features)),
         tree=tree and lay_out(tree, feature_names(model.features), model.labels),
-        cost=cost_of(model) if model.runs_on_collar else None,
+        model_bytes=_compiled_size(model) if model.runs_on_collar else None,
         model_budget=_MODEL_BUDGET_BYTES,
-        instruction_budget=_INSTRUCTION_BUDGET,
         clock=_clock,
     )
+
+
+def _compiled_size(model: Model) -> int:
+    return len(compile_source(model.source, "model.py", "xtensawin"))
 
 
 def _conditions(model: Model) -> list[str]:

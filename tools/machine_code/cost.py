@@ -9,10 +9,10 @@ from collar.frames import SECOND_BYTES
 from collar.inference.pipeline import Pipeline
 from collarkit.compiler import compile_source
 from collarkit.export.model import Model
-from collarkit.machine_code import rv32, xtensa
-from collarkit.machine_code.calls import Call, loaded_firmware, noting_calls
-from collarkit.machine_code.mpy import machine_code
 from collarkit.recordings.recording import fifo_bytes, to_frames
+from tools.machine_code import rv32, xtensa
+from tools.machine_code.calls import Call, loaded_firmware, noting_calls
+from tools.machine_code.mpy import machine_code
 
 _WARM_UP_S = 3
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from collarkit.machine_code.mpy import kernel_names
+from tools.machine_code.mpy import kernel_names
 
 
 class Kernel(NamedTuple):

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from collarkit.machine_code.calls import Call
-from collarkit.machine_code.memory import (
+from tools.machine_code.calls import Call
+from tools.machine_code.memory import (
     BASE,
     CONVERSIONS,
     FLOOR_DIVIDE,

@@ -4,8 +4,8 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from collarkit.machine_code.calls import Call, Effect
-from collarkit.machine_code.mpy import machine_code
+from tools.machine_code.calls import Call, Effect
+from tools.machine_code.mpy import machine_code
 
 BASE = 0x1000_0000
 HELPER_BYTES = 32

@@ -8,8 +8,8 @@ from typing import Any
 from unicorn import UC_ARCH_RISCV, UC_HOOK_BLOCK, UC_MODE_RISCV32, Uc
 from unicorn import riscv_const as registers
 
-from collarkit.machine_code.calls import Call
-from collarkit.machine_code.memory import (
+from tools.machine_code.calls import Call
+from tools.machine_code.memory import (
     BASE,
     CONVERSIONS,
     FLOOR_DIVIDE,
