@@ -140,11 +140,11 @@ def test_damage_is_reported_once(collar, database):
 def test_newer_and_foreign_formats_are_refused_untouched(collar, database, tmp_path):
     collar.spend(1, AWAKE)
     sync(collar, database)
-    query(database, "PRAGMA user_version = 2")
+    query(database, "PRAGMA user_version = 3")
     query(tmp_path / "other.db", "CREATE TABLE recipes (name)")
     (tmp_path / "notes.db").write_text("not a database, " * 50)
     for name, reason in (
-        ("collar.db", "format 2.*upgrade"),
+        ("collar.db", "format 3.*upgrade"),
         ("other.db", "not a collarkit database"),
         ("notes.db", "not a database"),
     ):

@@ -1,6 +1,5 @@
 """Adds a dog's epochs up into days and bouts."""
 
-import json
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from collarkit.activity.usual import Measures, remarks
 from collarkit.activity.zones import Offsets, local_offsets
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
+from collarkit.recordings.cells import name_key
 
 DAY_S = 86400
 _DAY_ZERO = date(1970, 1, 1)
@@ -81,7 +81,7 @@ class Activity(NamedTuple):
     days: list[Day]
     undated: list[Day]
     lost_minutes: dict[str, int]
-    """About how many minutes its collars lost, for each reason."""
+    """About how many of its minutes were lost, for each reason."""
 
 
 def read_activity(
@@ -102,7 +102,7 @@ def read_activity(
         chosen = [
             history
             for history in histories
-            if dog in (None, history.dog, history.dog.partition(" (collar ")[0])
+            if dog is None or name_key(dog) in (name_key(history.dog), name_key(history.name))
         ]
         if not chosen:
             names = ", ".join(history.dog for history in histories)
@@ -122,26 +122,15 @@ def read_activity(
 
 
 def _activity(database: sqlite3.Connection, history: History, zone: tzinfo | None) -> Activity:
-    collars = (json.dumps(history.collars),)
-    readings = database.execute(
-        """SELECT unix_s, zone_min * 60 FROM clock_readings JOIN boots ON boot = id
-           WHERE collar IN (SELECT value FROM json_each(?)) ORDER BY 1""",
-        collars,
-    ).fetchall()
-    losses = database.execute(
-        """SELECT reason, sum(minutes) FROM losses
-           WHERE collar IN (SELECT value FROM json_each(?)) GROUP BY 1""",
-        collars,
-    ).fetchall()
     undated = np.isnan(history.epochs["start"])
     days = []
     if not undated.all():
-        offsets = local_offsets(np.array(readings), zone)
+        offsets = local_offsets(history.zones, zone)
         days = _dated_days(database, history.epochs[~undated], offsets)
         for day, found in zip(days, remarks([day.measures for day in days]), strict=True):
             day.remarks = found
     others = _undated_days(database, history.epochs[undated])
-    return Activity(history.dog, history.collars, days, others, dict(losses))
+    return Activity(history.dog, history.collars, days, others, dict(history.lost_minutes))
 
 
 def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) -> list[Day]:

@@ -1,8 +1,8 @@
 """Reads each dog's epochs from the database, dated and labelled by the collar's rule."""
 
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterator
+from bisect import bisect
+from collections import Counter, defaultdict
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from collar.journal.sleep import LONGEST_HOLE_S, Rule
 from collarkit.activity.placement import Boot, place
 from collarkit.activity.states import label_epochs, stretches
+from collarkit.activity.swaps import join_collars
 from collarkit.progress import Progress
+from collarkit.recordings.cells import clean_name, name_key
 
 Epochs = NDArray[Any]
 """An array of `EPOCH`."""
@@ -23,46 +25,67 @@ EPOCH = np.dtype(
     # Unix times are NaN when undated. `apart` marks a hole before the epoch.
     + [("start", "f8"), ("end", "f8"), ("state", "u1"), ("apart", "?")]
 )
-_MOST_OVERLAP_S = 120
 
 
 class History(NamedTuple):
+    """All that the database holds of one dog."""
+
+    name: str
+    """As its collars gave it."""
     dog: str
+    """The name, with the collar's id added if another dog has the same one."""
     collars: list[str]
     epochs: Epochs
+    zones: NDArray[np.float64]
+    """Rows of a Unix time and a host's offset from UTC at that time, in seconds."""
+    lost_minutes: Counter[str]
 
 
 def read_histories(database: sqlite3.Connection, progress: Progress) -> list[History]:
-    setups = {row[0]: row[1:] for row in database.execute("SELECT * FROM setups")}
-    by_dog: dict[str, dict[str, Epochs]] = defaultdict(dict)
+    """Return every dog's history, in order of name."""
+    setups = {}
+    spellings: dict[str, str] = {}
+    for setup, dog, *limits in database.execute("SELECT * FROM setups ORDER BY id"):
+        setups[setup] = (spellings.setdefault(name_key(dog), clean_name(dog)), *limits)
+    by_dog = defaultdict(list)
     collars = database.execute("SELECT DISTINCT collar FROM boots ORDER BY 1").fetchall()
     for done, (collar,) in enumerate(collars):
         progress("reading collars", done, len(collars))
-        epochs = _read_collar(database, collar)
-        if len(epochs):
-            _label(epochs, setups)
-            for dog, own in _split_by_dog(epochs, setups).items():
-                by_dog[dog or f"collar {collar}"][collar] = own
-    return [history for dog in sorted(by_dog) for history in _merge(dog, by_dog[dog])]
+        epochs, zones = _read_collar(database, collar)
+        if not len(epochs):
+            continue
+        _label(epochs, setups)
+        losses = _read_losses(database, collar, epochs)
+        for dog, own in _split_by_dog(epochs, setups).items():
+            lost: Counter[str] = Counter()
+            for index, reason, minutes in losses:
+                if own[index]:
+                    lost[reason] += minutes
+            name = dog or f"collar {collar}"
+            by_dog[name].append(History(name, name, [collar], epochs[own], zones, lost))
+    return [history for dog in sorted(by_dog) for history in _merge(by_dog[dog])]
 
 
-def _read_collar(database: sqlite3.Connection, collar: str) -> Epochs:
-    boots, parts = [], []
+def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDArray[np.float64]]:
+    """A collar's epochs in the order that it made them, and its `History.zones`."""
+    boots, parts, given = [], [], []
     ids = database.execute("SELECT id FROM boots WHERE collar = ? ORDER BY rank", (collar,))
     for (boot,) in ids.fetchall():
-        rows = database.execute(
-            f"SELECT {', '.join(_STORED)} FROM epochs WHERE boot = ? ORDER BY end_s", (boot,)
-        )
-        columns = np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, len(_STORED)).T
+        columns = _read_array(database, f"{', '.join(_STORED)} FROM epochs", boot, np.int32).T
         part = np.zeros(columns.shape[1], EPOCH)
         for name, column in zip(_STORED, columns, strict=True):
             part[name] = column
-        readings = database.execute(
-            "SELECT uptime_s, unix_s FROM clock_readings WHERE boot = ? ORDER BY 1", (boot,)
-        ).fetchall()
-        boots.append(Boot(int(part["end_s"].max(initial=0)), np.array(readings, float)))
+        readings = _read_array(database, "uptime_s, unix_s, zone_min FROM clock_readings", boot)
+        boots.append(Boot(int(part["end_s"].max(initial=0)), readings[:, :2]))
         parts.append(part)
+        given.append(readings)
     place(boots)
+    zones = np.vstack(
+        [
+            np.column_stack([boot.unix_s(readings[:, 0]), readings[:, 2] * 60])
+            for boot, readings in zip(boots, given, strict=True)
+        ]
+    )
     previous_end = np.nan
     for boot, part in zip(boots, parts, strict=True):
         if len(part):
@@ -71,7 +94,36 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> Epochs:
             part["apart"][0] = not abs(part["start"][0] - previous_end) <= LONGEST_HOLE_S
             part["apart"][1:] = start_s[1:] - part["end_s"][:-1] > LONGEST_HOLE_S
             previous_end = part["end"][-1]
-    return np.concatenate(parts)
+    return np.concatenate(parts), zones[~np.isnan(zones[:, 0])]
+
+
+def _read_array(
+    database: sqlite3.Connection, what: str, boot: int, dtype: type = np.float64
+) -> NDArray[Any]:
+    """One boot's rows, sorted by their first two columns."""
+    rows = database.execute(f"SELECT {what} WHERE boot = ? ORDER BY 1, 2", (boot,))
+    return np.fromiter(chain.from_iterable(rows), dtype).reshape(-1, len(rows.description))
+
+
+def _read_losses(
+    database: sqlite3.Connection, collar: str, epochs: Epochs
+) -> list[tuple[int, str, int]]:
+    """For each loss: the index of the last epoch before it, its reason and its minutes."""
+    losses = database.execute(
+        """SELECT rank, uptime_s, reason,
+                  minutes - lag(minutes, 1, 0) OVER (PARTITION BY place, reason ORDER BY minutes)
+           FROM loss_positions LEFT JOIN boots ON boot = id WHERE loss_positions.collar = ?""",
+        (collar,),
+    ).fetchall()
+    ranks = dict(database.execute("SELECT id, rank FROM boots WHERE collar = ?", (collar,)))
+
+    def position(epoch: Any) -> tuple[int, int]:
+        return ranks[epoch["boot"]], epoch["end_s"]
+
+    return [
+        (max(bisect(epochs, (rank or 0, uptime_s or 0), key=position) - 1, 0), reason, minutes)
+        for rank, uptime_s, reason, minutes in losses
+    ]
 
 
 def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
@@ -88,26 +140,34 @@ def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
     epochs["state"] = np.frombuffer(b"".join(rule.states for rule in rules), np.uint8)
 
 
-def _split_by_dog(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> dict[str, Epochs]:
-    """What a collar recorded before it was first named belongs to the dog it was named for."""
+def _split_by_dog(
+    epochs: Epochs, setups: dict[int, tuple[Any, ...]]
+) -> dict[str, NDArray[np.bool_]]:
+    """Mark each dog's epochs. Those from before the collar's first name go to that name."""
     runs = stretches(epochs["setup"])
     dogs = [setups[epochs["setup"][run.start]][0] for run in runs]
     first_named = next((index for index, dog in enumerate(dogs) if dog), 0)
     dogs[:first_named] = [dogs[first_named]] * first_named
-    parts = defaultdict(list)
+    owned = {dog: np.zeros(len(epochs), bool) for dog in dogs}
     for index, (run, dog) in enumerate(zip(runs, dogs, strict=True)):
         epochs["apart"][run.start] |= dog != dogs[index - 1]
-        parts[dog].append(epochs[run])
-    return {dog: np.concatenate(own) for dog, own in parts.items()}
+        owned[dog][run] = True
+    return owned
 
 
-def _merge(dog: str, by_collar: dict[str, Epochs]) -> Iterator[History]:
-    """Collars with one name are one dog, unless they ran at once and would double its hours."""
-    epochs = np.concatenate(list(by_collar.values()))
-    epochs = epochs[np.argsort(epochs["start"], kind="stable")]
-    overlap_s = np.nansum(np.maximum(epochs["end"][:-1] - epochs["start"][1:], 0))
-    if len(by_collar) == 1 or overlap_s <= _MOST_OVERLAP_S:
-        yield History(dog, list(by_collar), epochs)
-    else:
-        for collar, own in by_collar.items():
-            yield from _merge(f"{dog} (collar {collar})", {collar: own})
+def _merge(namesakes: list[History]) -> list[History]:
+    """Collars with one name are one dog, unless they were worn at the same time."""
+    epochs = join_collars(each.epochs for each in namesakes)
+    if epochs is None:
+        apart = (
+            each._replace(dog=f"{each.name} (collar {each.collars[0]})") for each in namesakes
+        )
+        return [history for each in apart for history in _merge([each])]
+    return [
+        namesakes[0]._replace(
+            collars=[each.collars[0] for each in namesakes],
+            epochs=epochs,
+            zones=np.vstack([each.zones for each in namesakes]),
+            lost_minutes=sum((each.lost_minutes for each in namesakes), Counter()),
+        )
+    ]

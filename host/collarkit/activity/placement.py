@@ -3,25 +3,35 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+Readings = NDArray[np.float64]
+"""Rows of uptime and Unix time, in order of uptime."""
+
 # A crystal drifts by 0.005%, and the oscillator that times light sleep by about 1%.
 _MOST_DRIFT = 0.02
 _READING_ERROR_S = 3
-_MOST_VOTERS = 500
 _MOST_DOUBT_S = 300
+_HOUR_S = 3600
+_MOST_SHIFT_S = 2 * _HOUR_S
+_LONG_PAUSE_S = 30 * 24 * _HOUR_S
 
 
 @dataclass
 class Boot:
+    """One run of a collar, from power-up to power-down."""
+
     last_s: int
     """The uptime at the end of its last epoch."""
-    readings: NDArray[np.float64]
-    """Rows of uptime and Unix time, in order. None at all leaves the boot undated."""
+    readings: Readings
+    """With none, the boot is undated."""
 
-    def unix_s(self, uptime_s: NDArray[np.int64] | int) -> NDArray[np.float64]:
+    def unix_s(
+        self, uptime_s: NDArray[np.int64] | NDArray[np.float64] | int
+    ) -> NDArray[np.float64]:
         """Drift is spread between readings; beyond them the collar's clock is taken as it is."""
         if not len(self.readings):
             return np.full(np.shape(uptime_s), np.nan)
@@ -29,14 +39,32 @@ class Boot:
         return np.asarray(uptime_s + np.interp(uptime_s, uptimes, unix - uptimes))
 
     def span(self) -> tuple[float, float]:
+        """The Unix times of its start and end."""
         return float(self.unix_s(0)), float(self.unix_s(self.last_s))
 
 
+class _Dating(NamedTuple):
+    """One way to date a boot: a group of its readings that agree with each other."""
+
+    boot: int
+    readings: Readings
+    votes: float
+
+
 def place(boots: Sequence[Boot]) -> None:
-    """Mend the readings of one collar's boots, given in order, so that no two epochs overlap."""
+    """Correct the readings of one collar's boots, given in order, so that no epochs overlap."""
+    outvoted: dict[int, Readings] = {}
+    if _outruns_real_time(boots):
+        for boot in boots:
+            boot.readings = boot.readings[-1:]
+    else:
+        datings = [each for index, boot in enumerate(boots) for each in _datings(index, boot)]
+        chosen = _most_supported(boots, datings)
+        for dating in sorted(datings, key=lambda dating: dating.votes):
+            outvoted[dating.boot] = dating.readings
+        for index, boot in enumerate(boots):
+            boot.readings = chosen.get(index, boot.readings[:0])
     dated = [index for index, boot in enumerate(boots) if len(boot.readings)]
-    for index in dated:
-        boots[index].readings = _believable(boots[index].readings)
     next_start = latest_end = -np.inf
     for index in reversed(dated):
         start, end = boots[index].span()
@@ -44,51 +72,126 @@ def place(boots: Sequence[Boot]) -> None:
             _end_by(boots[index], next_start)
         next_start, end = boots[index].span()
         latest_end = max(latest_end, end, boots[index].readings[-1, 1])
-    for before, after in pairwise(dated):
-        _fit_between(boots[before + 1 : after], boots[before].span()[1], boots[after].span()[0])
+    for before, after in pairwise([-1, *dated, len(boots)]):
+        start = boots[before].span()[1] if before >= 0 else -np.inf
+        end = boots[after].span()[0] if after < len(boots) else np.inf
+        _fit_between(boots[before + 1 : after], start, end)
+        for index in range(before + 1, after):
+            if index in outvoted and not len(boots[index].readings):
+                start = _shift_between(boots[index], outvoted[index], start, end)
 
 
-def _agree(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.bool_]:
-    ticked, passed = np.moveaxis(first - second, -1, 0)
-    return np.asarray(abs(passed - ticked) <= _READING_ERROR_S + _MOST_DRIFT * abs(ticked))
+def _allowed_error_s(ticked_s: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    return np.asarray(_READING_ERROR_S + _MOST_DRIFT * np.abs(ticked_s))
 
 
-def _believable(readings: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Drop readings that drift cannot explain: a host's clock was wrong, or the collar virtual.
+def _uptime_before(boots: Sequence[Boot]) -> NDArray[np.float64]:
+    """For each boot, how long the collar is known to have run before it."""
+    lengths_s = [boot.readings[:, 0].max(initial=boot.last_s) for boot in boots]
+    return np.cumsum([0.0, *lengths_s[:-1]])
 
-    The reading that most others agree with is trusted, and the newest of those on a tie.
+
+def _outruns_real_time(boots: Sequence[Boot]) -> bool:
+    """Whether this is a virtual collar at high speed, for which only the newest reading holds.
+
+    One wrong clock also makes a collar seem fast, but once, and seldom by so much.
     """
-    voters = readings[-_MOST_VOTERS:]
-    votes = _agree(voters[:, None], voters).sum(axis=1)
-    trusted = len(readings) - 1 - int(votes[::-1].argmax())
-    kept = {trusted}
-    for indices in (range(trusted - 1, -1, -1), range(trusted + 1, len(readings))):
-        last = trusted
-        for index in indices:
-            if _agree(readings[index], readings[last]):
-                kept.add(last := index)
-    return readings[sorted(kept)]
+    pairs = zip(boots, _uptime_before(boots), strict=True)
+    readings = np.vstack([boot.readings + np.array([ran_s, 0]) for boot, ran_s in pairs])
+    ticked, passed = np.diff(readings, axis=0).T
+    error_s = _allowed_error_s(ticked)
+    backwards = passed < -_READING_ERROR_S
+    fast = (passed < ticked - error_s) & ~backwards
+    very_fast = fast & (passed < ticked / 4)
+    # A step back, or an hour that took an hour or more, does not happen at high speed.
+    same_boot = np.diff(np.repeat(np.arange(len(boots)), [len(b.readings) for b in boots])) == 0
+    in_step = (passed >= _HOUR_S) & ~fast & (same_boot | (passed <= ticked + error_s))
+    against = backwards.sum() + in_step.sum()
+    return bool(fast.sum() + very_fast.sum() > 1 + 2 * against)
+
+
+def _datings(index: int, boot: Boot) -> list[_Dating]:
+    """Group a boot's readings. A group has a vote for each hour in which a host agreed with it."""
+    groups: list[list[Readings]] = []
+    for reading in boot.readings:
+        ticked, passed = (reading - np.reshape([group[-1] for group in groups], (-1, 2))).T
+        errors_s = np.where(
+            abs(passed - ticked) <= _allowed_error_s(ticked), abs(passed - ticked), np.inf
+        )
+        if np.isfinite(errors_s).any():
+            groups[errors_s.argmin()].append(reading)
+        else:
+            groups.append([reading])
+    datings = []
+    for readings in map(np.array, groups):
+        hours = len(np.unique((readings[:, 0] - readings[0, 0]) // _HOUR_S))
+        # Between groups with as many hours, the number of readings decides.
+        datings.append(_Dating(index, readings, hours + 0.1 * (1 - 1 / len(readings))))
+    return datings
+
+
+def _most_supported(boots: Sequence[Boot], datings: Sequence[_Dating]) -> dict[int, Readings]:
+    """Choose the datings with the most votes that keep the boots in order, one at most for each.
+
+    The older wins a tie, so that one new reading moves nothing that was already synced.
+    """
+    if not datings:
+        return {}
+    ran_s = _uptime_before(boots)
+    numbers = np.array([dating.boot for dating in datings])
+    lasts = np.array([dating.readings[-1] for dating in datings])
+    lengths_s = np.array([boots[number].last_s for number in numbers])
+    # After its last reading, a boot's clock may have run fast.
+    slack_s = np.maximum(_allowed_error_s((lengths_s - lasts[:, 0]).clip(0)), _MOST_DOUBT_S)
+    lasts[:, 0] += ran_s[numbers]
+    totals, previous = np.zeros(len(datings)), np.full(len(datings), -1)
+    for index, dating in enumerate(datings):
+        # A board that resets at each connection has many short boots, all dated by one host.
+        weight = np.clip(lengths_s[index], 60, _HOUR_S) / _HOUR_S
+        ticked, passed = (dating.readings[0] + [ran_s[dating.boot], 0] - lasts).T
+        off_s = passed - ticked
+        in_order = (numbers < dating.boot) & (off_s >= -slack_s)
+        # A pause of months is possible, but loses a tie to a dating that needs none.
+        before = np.where(in_order, totals - weight / 2 * (off_s > _LONG_PAUSE_S), 0)
+        if before.max() > 0:
+            previous[index] = before.argmax()
+        totals[index] = max(before.max(), 0) + weight * dating.votes
+    chosen = {}
+    index = int(totals.argmax())
+    while index >= 0:
+        chosen[datings[index].boot] = datings[index].readings
+        index = previous[index]
+    return chosen
 
 
 def _end_by(boot: Boot, unix_s: float) -> None:
-    """A boot ended before the next began: that is one more reading, or else all were late."""
-    reading = np.array([boot.last_s, unix_s])
-    if boot.last_s > boot.readings[-1, 0] and _agree(reading, boot.readings[-1]):
-        boot.readings = np.vstack([boot.readings, reading])
+    """Make a boot end when the next began: by drift if that can explain it, or else by a move."""
+    uptime_s, read_unix_s = boot.readings[-1]
+    ticked = boot.last_s - uptime_s
+    if ticked > 0 and abs(unix_s - read_unix_s - ticked) <= _allowed_error_s(ticked):
+        boot.readings = np.vstack([boot.readings, [boot.last_s, unix_s]])
     else:
         boot.readings = boot.readings - [0, boot.span()[1] - unix_s]
 
 
 def _fit_between(boots: Sequence[Boot], start: float, end: float) -> None:
-    """Date boots that met no host, if together they all but fill the time between two that did."""
+    """Date undated boots if together they nearly fill the time between two dated ones."""
     needed = sum(boot.last_s for boot in boots)
     spare = end - start - needed
-    if (
-        needed
-        and -min(_MOST_DOUBT_S, _READING_ERROR_S + _MOST_DRIFT * needed) <= spare <= _MOST_DOUBT_S
-    ):
+    if needed and -min(_MOST_DOUBT_S, float(_allowed_error_s(needed))) <= spare <= _MOST_DOUBT_S:
         pause, pace = max(spare, 0) / (len(boots) + 1), 1 + min(spare, 0) / needed
         for boot in boots:
             start += pause
             boot.readings = np.array([[0, start], [boot.last_s, start + boot.last_s * pace]])
             start += boot.last_s * pace
+
+
+def _shift_between(boot: Boot, readings: Readings, start: float, end: float) -> float:
+    """Date a boot by outvoted readings if a small shift fits it in. Returns the next free time."""
+    own_start, own_end = Boot(boot.last_s, readings).span()
+    least, most = max(start - own_start, -_MOST_SHIFT_S), min(end - own_end, _MOST_SHIFT_S)
+    if least > most:
+        return start
+    shift_s = min(max(least, 0), most)
+    boot.readings = readings + np.array([0, shift_s])
+    return own_end + shift_s

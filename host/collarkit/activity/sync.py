@@ -8,10 +8,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from collarkit.activity.database import open_database, store_loss, store_part, transaction
+from collarkit.activity.database import (
+    open_database,
+    store_confirmation,
+    store_loss,
+    store_part,
+    transaction,
+)
 from collarkit.activity.records import Part, check_version, parse
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
@@ -21,6 +28,7 @@ Fields = dict[str, Any]
 _ATTEMPTS = 3
 _USUAL_MINUTE_BYTES = 18
 _COMMIT_EVERY_S = 1
+_HOLE_S = 90
 
 
 class Link(Protocol):
@@ -106,6 +114,8 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
     with transaction(database):
         present = Part(check_version(listing["context"]), [])
         store_part(database, collar_id, present, journalled=False)
+        if collar.identity.get("board") != "virtual":  # its clock may have raced on since
+            store_confirmation(database, collar_id, present.context)
     names = listing["files"]
     if not names:
         return
@@ -144,11 +154,13 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
             database.execute(
                 "REPLACE INTO journal_files VALUES (?, ?, ?)", (collar_id, name, data)
             )
-            for reason, lost_bytes in (
-                ("the collar's flash was damaged", damaged),
-                (_overwritten_reason(listing["synced"] > copied_to), overwritten),
+            start, last_hole = _loss_positions(parts)
+            for reason, lost_bytes, position in (
+                ("the collar's flash was damaged", damaged, last_hole),
+                (_overwritten_reason(listing["synced"] > copied_to), overwritten, start),
             ):
-                store_loss(database, collar_id, name, reason, math.ceil(lost_bytes / minute_bytes))
+                lost = math.ceil(lost_bytes / minute_bytes)
+                store_loss(database, collar_id, name, reason, lost, position)
         overwritten = 0
 
     with transaction(database):
@@ -157,6 +169,13 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
             [(collar_id, name) for name in copies.keys() - names],
         )
     collar.ask("journal_synced", end=listing["end"])
+
+
+def _loss_positions(parts: list[Part]) -> tuple[tuple[str, int] | None, tuple[str, int] | None]:
+    """The boot and uptime of a file's first epoch, and of the epoch before its last hole."""
+    ends = [(part.context["boot"], minute.end_s) for part in parts for minute in part.minutes]
+    holes = [a for a, b in pairwise(ends) if a[0] == b[0] and b[1] - a[1] > _HOLE_S]
+    return ends[0] if ends else None, holes[-1] if holes else None
 
 
 def _overwritten_reason(synced_elsewhere: bool) -> str:

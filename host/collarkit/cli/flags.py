@@ -7,6 +7,7 @@ _FLAGS = {
     "download_recordings": "`collar record --download`",
     "overwrite": "--force",
     "rate_hz": "--rate",
+    "sync": "`collar sync --db`",
 }
 
 
