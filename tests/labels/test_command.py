@@ -66,6 +66,15 @@ def test_two_shakes_correct_offset_and_drift_with_the_dogs_own_between(cli, tmp_
     assert np.array_equal(before.frames, after.frames)
 
 
+def test_what_the_margin_erases_is_reported(label, tmp_path):
+    table = "start,end,label\n0,20,standing\n21,22.5,shake\n30,32,shake\n40,41,standing\n"
+    files = shaken(tmp_path / "in.csv"), save(tmp_path / "a.csv", table), "--margin", 1
+    said = label(*files).out
+    assert "erased 2 of the bouts of shake, and nothing is left" in said
+    assert "erased 1 of the bouts of standing.\n" in said
+    assert json.loads(label(*files, "--json").out)["within_margin"] == {"shake": 2, "standing": 1}
+
+
 def test_one_shake_or_an_offset_corrects_the_offset(label, tmp_path):
     files = shaken(tmp_path / "in.csv", 10), subtitles(tmp_path / "a.srt", [], drift=0)
     for way in (["--sync", "0:02.7"], ["--offset", OFFSET]):
@@ -102,7 +111,7 @@ def test_renaming_overlaps_and_margins_at_the_recordings_own_rate(label, tmp_pat
     assert report["labels"] == {"run": 4, "sit": 3, "Sniff": 2.5}
     assert (report["overlap_s"], report["outside_s"], report["point_events"]) == (2, 4.5, 1)
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 1001
-    assert "--rename names 'jog'" in label(recording, labels, "--rename", "jog=run").err
+    assert "no label 'jog'" in label(recording, labels, "--rename", "jog=run").err
     assert "check --offset" in label(recording, labels, "--offset", 100).err
     kept = label(recording, labels, "--behaviours", "pant", "--json")
     assert json.loads(kept.out)["labels"] == {"pant": 8}

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+from collarkit.recordings.names import relabelled
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.reports.training import training_report
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
-from collarkit.training.dataset import merged
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
 
@@ -26,7 +26,7 @@ def careless():
     dogs = [simulate_dog(seed, PLAN) for seed in range(5)]
     dogs[-1].label_codes[5000:7000] = dogs[-1].label_codes[0]
     dogs[-1] = replace(dogs[-1], dog=f"dog {MARKUP}", source=f"file {MARKUP}")
-    dogs = [merged(dog, {"running": f"run {MARKUP}"}) for dog in dogs]
+    dogs = [relabelled(dog, {"running": f"run {MARKUP}"}) for dog in dogs]
     return train(dogs, MARKUP, TrainOptions("tree"))
 
 

@@ -92,14 +92,14 @@ def test_layouts_and_units_give_the_same_counts(read, layout):
 
 MOVEMENT = G[:, 200:] - G[:, 200:].mean(axis=1, keepdims=True)
 REFUSED = {
-    "--rate": table("ax,ay,az", *G),
-    "--columns t=1": table("a,b,c,d", T, *G),
-    "--columns ax=2": table("t,ax,ay,az,acc_x", T, *G, G[0]),
+    "`rate_hz=HZ`": table("ax,ay,az", *G),
+    "`columns={.t.: .1.": table("a,b,c,d", T, *G),
+    "`columns={.ax.: .2.": table("t,ax,ay,az,acc_x", T, *G, G[0]),
     "no column for gz": table("t,ax,ay,az,gx,gy", T, *G, *DPS[:2]),
-    "--accel-unit": table("t,ax,ay,az", T, *G * 16384),
+    "`accel_unit`": table("t,ax,ay,az", T, *G * 16384),
     "not m/s2": table(PHYPHOX, T, *G),
-    "--gyro-unit": table("t,ax,ay,az,gx,gy,gz", T, *MS2, *RAD),
-    "--time-unit": table("time,ax,ay,az", np.arange(400), *G),
+    "`gyro_unit`": table("t,ax,ay,az,gx,gy,gz", T, *MS2, *RAD),
+    "`time_unit`": table("time,ax,ay,az", np.arange(400), *G),
     "rate is 5 Hz": table("t_s,ax,ay,az", T * 20, *G),
     "epoch counts .one row": ACTIGRAPH.replace("00:00:00", "00:00:15") + "0,0,0\n",
     "epoch counts, not": table("Date,Axis1,Axis2,Axis3", T, *G),
@@ -127,7 +127,7 @@ def test_dog_move_data(tmp_path, name):
     back = read_recording(path, ReadOptions(sensor="back", run="1", behaviours=("panting",)))
     assert np.array_equal(back.frames, first.frames[:, [1, 2, 0, 4, 5, 3]])
     assert labels_of(back)[:3000:1000] == ["Panting", "Panting", ""]
-    with pytest.raises(CollarError, match="--run"):
+    with pytest.raises(CollarError, match="`run`"):
         read_recording(path, ReadOptions(dog="16"))
 
 
@@ -157,5 +157,5 @@ def test_real_epoch_counts_are_refused(cli, real_data):
 def test_a_phones_headings_do_not_pass_for_edge_impulses_and_its_gyro_unit(read):
     t, sway = np.arange(500) * 20, np.sin(np.arange(500) / 8)
     heading = "timestamp,acc_x,acc_y,acc_z,gyro_x,gyro_y,gyro_z"
-    with pytest.raises(CollarError, match="--gyro-unit"):
-        read(table(heading, t, sway, 0 * t, 0 * t + 9.81, sway, 0 * t, 0 * t))
+    with pytest.raises(CollarError, match="`gyro_unit`"):
+        read(table(heading, t, sway, 0 * t, 0 * t + 9.81, 0 * t, 0 * t, sway))

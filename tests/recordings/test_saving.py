@@ -98,7 +98,7 @@ def test_a_bad_first_row_without_headings_is_not_taken_for_a_title(read):
 
 def test_text_that_is_not_unicode_needs_its_encoding_named(read):
     data = CLEAN.replace("trotting", "trotté").encode("cp1252")
-    with pytest.raises(CollarError, match=r"line 202: .*--encoding"):
+    with pytest.raises(CollarError, match=r"line 202: .*`encoding="):
         read(data)
     assert read(data, encoding="cp1252").label_names == ("standing", "trotté")
 

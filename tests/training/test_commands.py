@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from collarkit.export.folder import load_model
 from collarkit.recordings.recording import COUNTS_PER_UNIT
 from collarkit.recordings.simulated import simulate_dog
 
@@ -38,6 +39,20 @@ def test_train_evaluate_and_predict(cli, tmp_path):
     assert header == "t,label,confidence"
     assert first.startswith("2.0,lying,")
     assert last.startswith("50.0,walking,")
+
+
+def test_a_failing_report_does_not_lose_the_model(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("collarkit.reports.training.training_report", lambda training: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        cli("train", write(tmp_path / "rex.csv", TWO_LABELS), "-o", tmp_path / "m", "--folds", 2)
+    assert load_model(tmp_path / "m").labels == ("lying", "walking")
+
+
+def test_merging_ignores_case(cli, tmp_path):
+    data = write(tmp_path / "rex.csv", [("lying", 10), ("sitting", 10), ("walking", 10)])
+    merges = "--merge", "Resting=LYING", "--merge", "Resting= Sitting"
+    scored = json.loads(cli("evaluate", data, "--model", "starter", *merges, "--json").out)
+    assert list(scored["confusion"]) == ["resting", "walking"]
 
 
 def test_the_same_data_and_seed_give_the_same_bytes(cli, tmp_path):

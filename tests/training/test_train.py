@@ -6,9 +6,9 @@ import pytest
 from collar.inference.pipeline import Pipeline
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
+from collarkit.recordings.names import relabelled
 from collarkit.recordings.recording import to_frames
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.training.dataset import merged, prepare
 from collarkit.training.evaluation import evaluate
 from collarkit.training.folds import GAP_S, make_folds
 from collarkit.training.options import DISTURBANCES, Conditions, TrainOptions
@@ -28,7 +28,7 @@ def training():
 
 def test_each_dog_is_scored_once_by_a_model_that_never_saw_it():
     # Only its name tells one dog's label from the other's, so any leak would score above zero.
-    dogs = [merged(simulate_dog(n, PLAN), {"walking": f"walk {n}"}) for n in range(2)]
+    dogs = [relabelled(simulate_dog(n, PLAN), {"walking": f"walk {n}"}) for n in range(2)]
     scores = train(dogs, options=replace(QUICK, recipe="tree")).scores
     assert len(scores.truth) == 2 * (79 - 3)
     assert not scores.correct[np.isin(scores.truth, ["walk 0", "walk 1"])].any()
@@ -43,13 +43,6 @@ def test_one_dogs_blocks_hold_every_label_and_keep_a_gap():
         assert set((ends[scored == fold] - 1) // 20) == {0, 1, 2, 3}
         apart = np.abs(ends[scored == fold, None] - ends[allowed[:, fold]])
         assert apart.min() >= 2 + GAP_S
-
-
-def test_a_recording_given_twice_is_used_once():
-    dog = simulate_dog(0, PLAN)
-    data = prepare([dog, replace(dog, dog="twin", source="copy")])
-    assert data.recordings == [dog]
-    assert "copy" in data.notes[0]
 
 
 def test_prediction_is_what_the_pipeline_says_second_by_second(training):
@@ -124,7 +117,7 @@ def test_a_model_without_a_gyro_ignores_one_and_a_model_with_one_asks_for_it(tra
 
 def test_adapting_learns_a_dogs_own_ways():
     general = [simulate_dog(seed, PLAN) for seed in range(2)]
-    own = merged(simulate_dog(5, [("lying", 40), ("running", 40)]), {"running": "trotting"})
+    own = relabelled(simulate_dog(5, [("lying", 40), ("running", 40)]), {"running": "trotting"})
     before, after = train(general, options=QUICK, adapt_to=[own]).adaptation
     assert before.accuracy < 0.7 < 0.9 < after.accuracy
     assert (after.times[after.truth == "lying"] > 26).all()

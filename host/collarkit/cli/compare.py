@@ -40,7 +40,7 @@ def _compare(args: argparse.Namespace) -> None:
 
     named = named_options(args.recipes or _USUAL, training_options(args, "default", None))
     with progress_display() as progress:
-        trainings = compare(read_labelled(args, args.data, progress), named, progress)
+        trainings = compare(read_labelled(args, progress), named, progress)
     scores = {name: training.scores for name, training in trainings.items()}
     tests, split = paired_tests(scores), next(iter(scores.values())).split
     notes = list(dict.fromkeys(note for each in trainings.values() for note in each.notes))
@@ -76,7 +76,7 @@ def _compare(args: argparse.Namespace) -> None:
 
 
 def _reproduce(args: argparse.Namespace) -> None:
-    from collarkit.training.dataset import fingerprint
+    from collarkit.recordings.copies import fingerprint
     from collarkit.training.published.between_dogs import gerencser_tables
     from collarkit.training.published.breeds import read_breeds
     from collarkit.training.published.studies import kumpulainen_tables, quaternion_tables
@@ -87,7 +87,7 @@ def _reproduce(args: argparse.Namespace) -> None:
     options = training_options(args, "default", None)
     both_sensors, args.sensor = args.sensor is None, args.sensor or "neck"
     with progress_display() as progress:
-        recordings = read_labelled(args, args.data, progress)
+        recordings = read_labelled(args, progress)
         if args.paper == "gerencser":
             tables = gerencser_tables(recordings, options, breeds, progress)
         elif args.paper == "quaternion":
@@ -96,7 +96,7 @@ def _reproduce(args: argparse.Namespace) -> None:
             by_sensor = {args.sensor: recordings}
             if both_sensors:
                 args.sensor = "back"
-                back = read_labelled(args, args.data, progress)
+                back = read_labelled(args, progress)
                 if fingerprint(back[0]) != fingerprint(recordings[0]):  # else there is only one
                     by_sensor["back"] = back
             tables = kumpulainen_tables(by_sensor, options, progress)

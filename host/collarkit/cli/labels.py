@@ -183,6 +183,7 @@ def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, An
         "overlap_s": round(labelled.overlap_s, 3),
         "outside_s": round(labelled.outside_s, 3),
         "point_events": labelled.point_events,
+        "within_margin": labelled.within_margin,
     }
 
 
@@ -221,5 +222,8 @@ def _show_labelled(report: dict[str, Any]) -> None:
     for key, note in notes.items():
         if report[key]:
             show(note.format(report[key]))
+    for label, count in report["within_margin"].items():
+        left = "" if label in report["labels"] else ", and nothing is left of that label"
+        show(f"--margin erased {count} of the bouts of {label}{left}.")
     check = f"; check it against {report['plot']}" if report["plot"] else ""
     show(f"Wrote {report['output']}{check}")

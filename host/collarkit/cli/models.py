@@ -4,14 +4,12 @@ import argparse
 import csv
 import math
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from collarkit.cli.arguments import Commands, add_command, count, positive
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
 from collarkit.cli.reading import add_reading_options, reading_options
-from collarkit.errors import CollarError
 from collarkit.progress import Progress
 from collarkit.text import printable, spreadsheet_cell
 from collarkit.training.options import (
@@ -87,26 +85,21 @@ def training_options(
     return TrainOptions(recipe, classifier, conditions, args.folds, not args.no_gyro)
 
 
-def read_labelled(
-    args: argparse.Namespace, paths: Sequence[Path], progress: Progress
-) -> "list[Recording]":
-    """Read with the command's reading options and --merge."""
+def read_labelled(args: argparse.Namespace, progress: Progress) -> "list[Recording]":
+    """Read the command's data, with --merge applied."""
     from collarkit.recordings.reader import read_recordings
-    from collarkit.training.dataset import merged
-    from collarkit.training.wearing import standing_frames
 
-    recordings = read_recordings(paths, reading_options(args), progress)
-    new_names = {old: new for merge in args.merge for old, new in merge.items()}
-    found = {name for recording in recordings for name in recording.label_names}
-    if paths is args.data and (missing := sorted(set(new_names) - found)):
-        raise CollarError(f"--merge names {missing[0]}; the labels are {', '.join(sorted(found))}")
-    if new_names:
-        recordings = [merged(recording, new_names) for recording in recordings]
-    if args.calibrate:
-        pairs = zip(recordings, standing_frames(recordings, args.calibrate), strict=True)
-        lacking = sorted({recording.dog for recording, frames in pairs if frames is None})
-        if 0 < len(lacking) < len({recording.dog for recording in recordings}):
-            say(f"Not calibrated, for want of standing: {', '.join(lacking)}.")
+    return merge_and_check(args, read_recordings(args.data, reading_options(args), progress))
+
+
+def merge_and_check(args: argparse.Namespace, recordings: "list[Recording]") -> "list[Recording]":
+    """Apply --merge, and name the dogs that --calibrate cannot serve."""
+    from collarkit.recordings.names import merge_labels
+    from collarkit.training.wearing import uncalibrated_dogs
+
+    recordings = merge_labels(recordings, args.merge)
+    if args.calibrate and (dogs := uncalibrated_dogs(recordings, args.calibrate)):
+        say(f"Not calibrated, for want of standing: {', '.join(dogs)}.")
     return recordings
 
 
@@ -144,8 +137,8 @@ def _add_data_and_conditions(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--merge",
         type=_merge,
-        action="append",
-        default=[],
+        action=_AddMerge,
+        default={},
         metavar="NEW=OLD,...",
         help="treat these labels as one, such as resting=lying,sitting; may be repeated",
     )
@@ -169,11 +162,19 @@ def _calibration(text: str) -> Calibration:
     return start, end
 
 
-def _merge(text: str) -> dict[str, str]:
+def _merge(text: str) -> tuple[str, list[str]]:
     new, _, olds = (part.strip() for part in text.partition("="))
     if not new or not olds:
         raise argparse.ArgumentTypeError("write NEW=OLD,..., such as resting=lying,sitting")
-    return {old.strip(): new for old in olds.split(",")}
+    return new, olds.split(",")
+
+
+class _AddMerge(argparse.Action):
+    def __call__(
+        self, _parser: object, args: argparse.Namespace, pair: Any, _flag: object = None
+    ) -> None:
+        new, olds = pair
+        args.merge = args.merge | {new: [*args.merge.get(new, ()), *olds]}
 
 
 def _turn(text: str) -> float | Literal["random"]:
@@ -201,6 +202,7 @@ def _folds(text: str) -> int:
 
 def _train(args: argparse.Namespace) -> None:
     from collarkit.export.folder import check_destination, save_model, save_report
+    from collarkit.recordings.reader import read_recordings
     from collarkit.reports.training import training_report
     from collarkit.training.recipes import choose
     from collarkit.training.train import train
@@ -209,9 +211,14 @@ def _train(args: argparse.Namespace) -> None:
     choose(options)
     check_destination(args.output)
     with progress_display() as progress:
-        recordings = read_labelled(args, args.data, progress)
-        own = read_labelled(args, args.adapt_to, progress) if args.adapt_to else []
-        training = train(recordings, args.output.resolve().name, options, own, progress)
+        general = read_recordings(args.data, reading_options(args), progress)
+        own = (
+            read_recordings(args.adapt_to, reading_options(args), progress)
+            if args.adapt_to
+            else []
+        )
+        both, name = merge_and_check(args, general + own), args.output.resolve().name
+        training = train(both[: len(general)], name, options, both[len(general) :], progress)
     save_model(training.model, args.output)
     save_report(training_report(training), args.output)
 
@@ -272,7 +279,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     trained_axis = model.provenance.get("neck_axis")
     conditions = _conditions(args, str(trained_axis) if trained_axis in NECK_AXES else "x")
     with progress_display() as progress:
-        recordings = read_labelled(args, args.data, progress)
+        recordings = read_labelled(args, progress)
         scores = evaluate(model, recordings, conditions, progress)
     if strange := sorted(set(scores.truth) - set(model.labels)):
         say(f"The model lacks {', '.join(strange)}: those windows count as errors.")

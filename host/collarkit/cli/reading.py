@@ -67,6 +67,13 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         choices=("one-dog", "different-dogs"),
         help="what folders of one name in different places hold",
     )
+    add(
+        "--dog-level",
+        type=int,
+        choices=range(10),
+        metavar="N",
+        help="in nested folders, how far below a given folder the dogs' own lie",
+    )
 
 
 def reading_options(args: argparse.Namespace) -> ReadOptions:

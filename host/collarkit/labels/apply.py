@@ -1,11 +1,12 @@
 """Puts a video's labels on a recording's samples."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.labels.agreement import agreed_spans
 from collarkit.labels.shakes import Shake, find_shakes
 from collarkit.labels.spans import Span, timeline
@@ -26,6 +27,8 @@ class Labelled:
     """Labelled time that falls before or after the recording."""
     point_events: int
     """Events with no length, which label nothing."""
+    within_margin: dict[str, int]
+    """For each label, how many of its bouts were too short for the margin to leave anything."""
 
 
 def label_samples(
@@ -44,18 +47,23 @@ def label_samples(
     or at the labels named sync; with none of these, they are taken to start together.
     """
     if offset_s is not None and (sync or sensor_sync):
-        raise CollarError("give either --offset or the times of shakes, not both")
+        raise CollarError(
+            "there are two ways to line the clocks up",
+            "give either ",
+            Option("offset_s"),
+            " or the times of shakes, not both",
+        )
     sync = sync or _sync_times(spans) or _sync_times(second_coder or [])
     alignment, shakes = Alignment(offset_s or 0.0), []
     if offset_s is None and (sync or sensor_sync):
         shakes = find_shakes(samples)
         alignment = align(sync, shakes, sensor_sync)
-    stretches, overlap_s = timeline(spans)
+    bouts, overlap_s = timeline(spans)
     if second_coder is not None:
-        stretches = agreed_spans(spans, second_coder)
+        bouts = agreed_spans(spans, second_coder)
     placed = [
         Span(alignment.to_sensor(start + margin_s), alignment.to_sensor(end - margin_s), label)
-        for start, end, label in stretches
+        for start, end, label in bouts
         if end - start > 2 * margin_s
     ]
     return Labelled(
@@ -68,6 +76,9 @@ def label_samples(
             for start, end, _ in placed
         ),
         point_events=sum(span.start == span.end and not span.is_sync for span in spans),
+        within_margin=dict(
+            Counter(label for start, end, label in bouts if end - start <= 2 * margin_s)
+        ),
     )
 
 
@@ -78,7 +89,9 @@ def _sync_times(spans: Sequence[Span]) -> list[float]:
 def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
     if not spans:
         raise CollarError(
-            "no labelled time is left: the labels are points, overlap, or are within --margin"
+            "no labelled time is left: the labels are points, overlap, or are too short",
+            "check them and ",
+            Option("margin_s"),
         )
     # Times are kept to a microsecond, so a sample that is on an edge belongs to what starts there.
     rows = np.searchsorted(samples.times, np.array([span[:2] for span in spans]) - 1e-7)
@@ -86,7 +99,9 @@ def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
     if not placed:
         raise CollarError(
             f"the labels ({spans[0].start:.1f} to {spans[-1].end:.1f} s) fall on no sample of "
-            f"{samples.source} (0 to {samples.duration_s:.1f} s); check --offset"
+            f"{samples.source} (0 to {samples.duration_s:.1f} s)",
+            "check ",
+            Option("offset_s"),
         )
     names = tuple(sorted({label for _, _, label in placed}, key=str.casefold))
     codes = np.full(len(samples.times), UNLABELLED, np.int16)

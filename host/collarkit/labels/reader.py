@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 import srt
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.labels.spans import Entry, Span
 from collarkit.labels.tables import read_table
 from collarkit.recordings.cells import clean_name, listed, name_key, quoted
-from collarkit.recordings.streams import NOT_UNICODE
+from collarkit.recordings.streams import not_unicode
 
 MAX_BYTES = 20_000_000
 MAX_LABELS = 500
@@ -57,14 +57,16 @@ def _read_text(path: Path, encoding: str | None) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data))
     except UnicodeError:
-        raise CollarError(f"{path} {NOT_UNICODE}") from None
+        raise not_unicode(path) from None
     return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\x1a")
 
 
 def _choose(path: Path, kind: str, wanted: str | None, present: list[str]) -> str:
     keys = set(map(name_key, present))
     if wanted is None and len(keys) > 1:
-        raise CollarError(f"{path} has several {kind}s; choose with --{kind}: {listed(present)}")
+        raise CollarError(
+            f"{path} has several {kind}s", "choose with ", Option(kind), f": {listed(present)}"
+        )
     if wanted is None or keys <= {""}:
         return next(iter(keys), "")
     if name_key(wanted) not in keys:

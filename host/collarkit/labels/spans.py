@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from collarkit.errors import CollarError
-from collarkit.recordings.cells import clean_name, listed, name_key
+from collarkit.recordings.cells import name_key
+from collarkit.recordings.names import check_present, final_names
 
 SYNC = "sync"
 # Subtitle editors leave a frame or two between cues that are meant to touch.
@@ -37,17 +37,11 @@ def tidy_names(
 ) -> list[list[Span]]:
     """Rename labels ("" drops one), keep only those in `keep` if any, and spell each one way."""
     present = [span.label for spans in coders for span in spans]
-    _check_present(rename, present, "--rename")
-    new_names = {name_key(old): clean_name(new) for old, new in rename.items()}
-    renamed = [new_names.get(name_key(label), label) for label in present]
-    _check_present(keep, renamed, "--behaviours")
-    kept = {*map(name_key, keep or renamed), SYNC} - {""}
-    commonest = {name_key(name): name for name, _ in reversed(Counter(renamed).most_common())}
-    final = {
-        old: commonest[name_key(new)]
-        for old, new in zip(present, renamed, strict=True)
-        if name_key(new) in kept
-    }
+    check_present(rename, present, "rename")
+    names = final_names(present, rename)
+    check_present(keep, names.values(), "behaviours")
+    kept = {*map(name_key, keep or names.values()), SYNC} - {""}
+    final = {old: new for old, new in names.items() if name_key(new) in kept}
     return [
         [span._replace(label=final[span.label]) for span in spans if span.label in final]
         for spans in coders
@@ -78,9 +72,3 @@ def timeline(spans: Iterable[Span]) -> tuple[list[Span], float]:
             start = stretches.pop().start
         stretches.append(Span(start, end, only))
     return [span for span in stretches if not span.is_sync], overlap_s
-
-
-def _check_present(wanted: Iterable[str], present: list[str], option: str) -> None:
-    keys = set(map(name_key, set(present)))
-    if absent := [name for name in wanted if name_key(name) not in keys]:
-        raise CollarError(f"{option} names {listed(absent)}, but the labels are {listed(present)}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.labels.shakes import Shake
 
 MAX_DRIFT = 0.02
@@ -44,14 +44,21 @@ def align(
         choices = " or ".join(_times(match) for match in matches[:_LISTED])
         more = " or others" if len(matches) > _LISTED else ""
         raise CollarError(
-            f"several shakes in the recording could be the video's (at {_times(video)} s); "
-            f"choose with --sensor-sync {choices}{more}"
+            f"several shakes in the recording could be the video's (at {_times(video)} s)",
+            "choose with ",
+            Option("sensor_sync"),
+            f" {choices}{more}",
         )
     starts = [shake.start for shake in shakes]
     found = f"those at {_times(starts[: 2 * _LISTED])} s do not fit" if shakes else "it has none"
     raise CollarError(
-        f"no shakes in the recording match the video's (at {_times(video)} s): {found}; "
-        "look with `collar inspect --plot`, then give --sensor-sync or --offset"
+        f"no shakes in the recording match the video's (at {_times(video)} s): {found}",
+        "look at the signal with ",
+        Option("draw"),
+        ", then give ",
+        Option("sensor_sync"),
+        " or ",
+        Option("offset_s"),
     )
 
 
@@ -81,15 +88,20 @@ def _snap(time: float, shakes: Sequence[Shake]) -> float:
 def _fit_chosen(video: list[float], sensor: list[float]) -> Alignment:
     if len(video) != len(sensor):
         raise CollarError(
-            f"--sensor-sync needs one time for each shake in the video, which has {len(video)}; "
-            "mark them with labels named sync, or with --sync"
+            f"the video has {len(video)} shakes, and the recording's times are of {len(sensor)}",
+            "give ",
+            Option("sensor_sync"),
+            " one time for each that is labelled sync or is in ",
+            Option("sync"),
         )
     fit = _fit(video, sensor)
     error = max(abs(fit.to_sensor(seen) - felt) for seen, felt in zip(video, sensor, strict=True))
     if abs(fit.drift) > _MAX_CHOSEN_DRIFT or error > _MARKING_ERROR_S:
         raise CollarError(
-            f"shakes at {_times(sensor)} s are not spaced like the video's at {_times(video)} s; "
-            "check --sensor-sync, and the recording's rate"
+            f"shakes at {_times(sensor)} s are not spaced like the video's at {_times(video)} s",
+            "check ",
+            Option("sensor_sync"),
+            ", and the recording's rate",
         )
     return fit
 

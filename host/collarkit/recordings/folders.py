@@ -1,12 +1,17 @@
 """Finds the recordings among files and folders, and names a dog after each folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import clean_name, name_key
+from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.streams import TABLE_SUFFIXES, is_clutter
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+"""One file or folder, or several."""
 
 _RECORDING_SUFFIXES = (*TABLE_SUFFIXES, ".zip")
 _MAYBE_SUFFIXES = (".txt", ".log", ".dat")
@@ -15,16 +20,29 @@ _NATIVE_SUFFIXES = (".cwa", ".gt3x")
 
 class Found(NamedTuple):
     path: Path
-    named: bool
-    """Whether the user named this file, rather than a folder above it."""
+    given: Path
+    """What the user named: this file, or a folder above it."""
+
+    @property
+    def named(self) -> bool:
+        return self.path == self.given
 
     @property
     def may_be_notes(self) -> bool:
         return not self.named and _suffix(self.path) in _MAYBE_SUFFIXES
 
     @property
-    def folder(self) -> Path:
-        return self.path.parent.resolve()
+    def depth(self) -> int:
+        """How many folders lie between what the user named and the file."""
+        return 0 if self.named else len(self.path.relative_to(self.given).parts) - 1
+
+    def folder(self, level: int | None = None) -> Path:
+        """The folder that holds it, or the one above that which is `level` below `given`."""
+        return self.path.parents[0 if level is None else max(0, self.depth - level)].resolve()
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
 
 
 def find_files(paths: Sequence[Path]) -> list[Found]:
@@ -33,7 +51,7 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
     for path in paths:
         if not path.exists():
             raise CollarError(f"{path} does not exist")
-        found = list(_walk(path, set())) if path.is_dir() else [Found(path, named=True)]
+        found = [Found(each, path) for each in (_walk(path, set()) if path.is_dir() else [path])]
         if not found:
             raise CollarError(f"{path} holds no recordings (.csv, .tsv, .gz or .zip files)")
         for file in found:
@@ -43,8 +61,37 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
     return list(files.values())
 
 
-def name_dogs(folders: set[Path], same_name: str | None) -> dict[Path, str]:
-    """monday/rex and friday/rex are one dog, and rex/monday and bo/monday two: the user says."""
+def name_dogs(
+    files: Sequence[Found], several_given: bool, options: ReadOptions
+) -> dict[Found, str]:
+    """Each file's dog. Raises CollarError where the folders could be read in two ways."""
+    if options.dog_level is None and options.same_name != "one-dog":
+        _check_depths(files, several_given)
+    folders = {file: file.folder(options.dog_level) for file in files}
+    names = _name_folders(set(folders.values()), options.same_name)
+    return {file: names[folder] for file, folder in folders.items()}
+
+
+def _check_depths(files: Sequence[Found], several_given: bool) -> None:
+    """dogs/rex/may and dogs/rex/june are one dog, but dogs/may/rex and dogs/may/bo are two."""
+    # A single given folder is the whole data set, unless it holds recordings itself.
+    level = 0 if several_given or any(file.depth == 0 for file in files) else 1
+    firsts: dict[Path, Found] = {}
+    for file in files:
+        first = firsts.setdefault(file.folder(level), file)
+        if first.folder() != file.folder():
+            raise CollarError(
+                f"{first.path.parent} and {file.path.parent} could hold one dog or two",
+                "give ",
+                Option("dog_level", level),
+                f" if {file.folder(level).name} is a dog, or ",
+                Option("dog_level", max(first.depth, file.depth)),
+                " if they are two",
+            )
+
+
+def _name_folders(folders: set[Path], same_name: str | None) -> dict[Path, str]:
+    """monday/rex and friday/rex are one dog, but rex/monday and bo/monday are two."""
     namesakes: dict[str, list[Path]] = {}
     for folder in sorted(folders):
         namesakes.setdefault(name_key(folder.name), []).append(folder)
@@ -57,13 +104,16 @@ def name_dogs(folders: set[Path], same_name: str | None) -> dict[Path, str]:
             names |= {folder: "/".join(folder.parts[shared:]) for folder in group}
         else:
             raise CollarError(
-                f"{group[0]} and {group[1]} would give their dogs one name; "
-                "say which they hold with --same-name one-dog or --same-name different-dogs"
+                f"{group[0]} and {group[1]} would give their dogs one name",
+                "say which they hold with ",
+                Option("same_name", "one-dog"),
+                " or ",
+                Option("same_name", "different-dogs"),
             )
     return names
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Found]:
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
@@ -73,7 +123,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Found]:
         if path.is_dir():
             yield from _walk(path, seen)
         elif _suffix(path) in _RECORDING_SUFFIXES + _MAYBE_SUFFIXES + _NATIVE_SUFFIXES:
-            yield Found(path, named=False)
+            yield path
 
 
 def _suffix(path: Path) -> str:

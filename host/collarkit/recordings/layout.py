@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import (
     DELIMITERS,
     MAX_COLUMNS,
@@ -25,7 +25,10 @@ PAPER_BEHAVIOURS = (
 )  # fmt: skip
 _CLOCK = re.compile(r"\d:\d\d")
 _UNIX_SECONDS = re.compile(r"\d{10}([.,]\d*)?")
-_NAME_THE_COLUMNS = "name them with --columns, such as --columns t=1,ax=2,ay=3,az=4"
+_NAME_THE_COLUMNS = (
+    "name them, as in ",
+    Option("columns", {"t": "1", "ax": "2", "ay": "3", "az": "4"}),
+)
 
 
 class UnknownTable(CollarError):
@@ -155,19 +158,22 @@ def _settle(
         if len(indices) > 1:
             numbers = " and ".join(str(index + 1) for index in indices[:2])
             raise CollarError(
-                f"{path}: columns {numbers} could both be {role}; "
-                f"choose with --columns {role}={indices[0] + 1}"
+                f"{path}: columns {numbers} could both be {role}",
+                "choose with ",
+                Option("columns", {role: str(indices[0] + 1)}),
             )
         if role in options.columns or indices[0] not in named:
             columns[role] = indices[0]
     if len(set(columns.values())) < len(columns):
-        raise CollarError(f"{path}: --columns gives one column two roles")
+        raise CollarError(f"{path}: one column has two roles", "check ", Option("columns"))
     if any(options.columns.get(role) == "" for role in GYRO):
         columns = {role: index for role, index in columns.items() if role not in GYRO}
     for roles in (ACCEL, GYRO):
         missing = [role for role in roles if role not in columns]
         if missing and (roles == ACCEL or len(missing) < len(roles)):
-            raise CollarError(f"{path} has no column for {missing[0]}; name it with --columns")
+            raise CollarError(
+                f"{path} has no column for {missing[0]}", "name it with ", Option("columns")
+            )
     return columns
 
 
@@ -180,12 +186,12 @@ def _shared_unit(path: Path, layout: Layout, roles: tuple[str, ...]) -> str | No
 
 
 def _by_number(path: Path, lines: list[str], options: ReadOptions) -> Layout:
-    """The layout when --columns gives numbers, whether or not there are headings."""
+    """The layout when the columns are given by number, whether or not there are headings."""
     rows = _first_rows(path, lines)
     names = rows.headings or rows.numbered
     layout = _from_names(path, names, rows.delimiter, rows.start, options)
     if layout is None:
-        raise CollarError(f"{path} has {len(names)} columns, fewer than --columns counts")
+        raise CollarError(f"{path} has only {len(names)} columns", "check ", Option("columns"))
     return layout
 
 
@@ -197,7 +203,7 @@ def _by_position(path: Path, lines: list[str], actigraph: bool) -> Layout:
     axes = len(rows.cells) - timed
     if rows.headings or not (axes == 3 if actigraph else timed and axes in (3, 6)):
         among = f" among {listed(rows.headings)}" if rows.headings else ""
-        raise UnknownTable(f"{path}: no acceleration columns{among}; {_NAME_THE_COLUMNS}")
+        raise UnknownTable(f"{path}: no acceleration columns{among}", *_NAME_THE_COLUMNS)
     columns = {role: index for index, role in enumerate(ROLES[not timed : 1 + axes])}
     return Layout("Axivity", rows.delimiter, rows.start, columns, rows.numbered)
 

@@ -20,7 +20,10 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """For any of `ROLES`, its column's name or number (from 1), or "" to go without it."""
     accel_unit: str | None = None
-    """One of `ACCEL_UNITS`, or the sensor's counts for each g, such as "16384"."""
+    """One of `ACCEL_UNITS`, or the sensor's counts for each g, such as "16384".
+
+    Like the next two, it applies only to files whose own unit is unknown or does not fit.
+    """
     gyro_unit: str | None = None
     """One of `GYRO_UNITS`, or the sensor's counts for each deg/s, such as "131"."""
     time_unit: str | None = None
@@ -37,6 +40,8 @@ class ReadOptions:
     """Read only this run."""
     same_name: str | None = None
     """Whether folders of one name in different places hold "one-dog" or "different-dogs"."""
+    dog_level: int | None = None
+    """How far below a given folder the dogs' folders lie; 0 if it is itself one dog's."""
 
 
 DEFAULT_OPTIONS = ReadOptions()

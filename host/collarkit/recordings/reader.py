@@ -1,6 +1,6 @@
 """The one reader behind every command that takes a recording."""
 
-import zlib
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,77 +9,84 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import listed, name_key, quoted
-from collarkit.recordings.folders import Found, find_files, name_dogs
+from collarkit.recordings.folders import Found, Paths, as_paths, find_files, name_dogs
 from collarkit.recordings.layout import OtherTable, UnknownTable
+from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
 from collarkit.recordings.recording import Recording
 from collarkit.recordings.samples import Samples, to_recording
 from collarkit.recordings.table import read_table
+from collarkit.text import printable
 
 _Kept = TypeVar("_Kept")
 
 
 def read_recordings(
-    paths: Sequence[Path], options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
+    paths: Paths, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> list[Recording]:
-    """Read files and folders as the collar's frames: one recording for each dog and run."""
+    """Read files and folders as the collar's frames: one recording for each dog and run.
+
+    Signal that is there twice counts once, with a logged warning. Raises CollarError for a file
+    that is broken or ambiguous, and for one stretch of signal under two dogs' names.
+    """
     found = read_each(paths, options, progress, lambda samples: to_recording(samples, ""))
-    spellings: dict[str, str] = {}
-    recordings = []
-    for dog, recording in found:
-        labels = (spellings.setdefault(name_key(name), name) for name in recording.label_names)
-        recordings.append(replace(recording, dog=dog, label_names=tuple(labels)))
-    return _without_copies(recordings) if len(recordings) > 1 else recordings
+    recordings = spelled_alike([replace(recording, dog=dog) for dog, recording in found])
+    if len(recordings) > 1:
+        from collarkit.recordings.copies import without_copies  # SciPy is slow to import.
+
+        recordings, notes = without_copies(recordings)
+        for note in notes:
+            logging.getLogger(__name__).warning(printable(note))
+    return recordings
 
 
 def read_recording(
-    path: Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
+    path: str | Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> Recording:
-    return only_one(
-        path, [(each.dog, each) for each in read_recordings([path], options, progress)]
-    )
+    """Like `read_recordings`, but raises CollarError unless there is exactly one."""
+    return only_one(path, [(each.dog, each) for each in read_recordings(path, options, progress)])
 
 
 def read_samples(
-    path: Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
+    path: str | Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> list[tuple[str, Samples]]:
     """Read a file or folder at its own rate and precision: each run, after its dog's name."""
-    return read_each([path], options, progress, lambda samples: samples, np.float64)
+    return read_each(path, options, progress, lambda samples: samples, np.float64)
 
 
-def only_one(path: Path, found: Sequence[tuple[str, _Kept]]) -> _Kept:
+def only_one(path: str | Path, found: Sequence[tuple[str, _Kept]]) -> _Kept:
     """The single run among those found in `path`, each of which follows its dog's name."""
     if len(found) > 1:
-        dogs = dict(found)
+        several, dogs = f"{path} holds {len(found)} recordings", dict(found)
         if len(dogs) > 1:
-            choice = f"--dog ({listed(dogs)})"
-        else:
-            choice = "its file's name" if Path(path).is_dir() else "--run, as they share a --dog"
-        raise CollarError(f"{path} holds {len(found)} recordings; choose one with {choice}")
+            raise CollarError(several, "choose one with ", Option("dog"), f" ({listed(dogs)})")
+        if Path(path).is_dir():
+            raise CollarError(several, "choose one with its file's name")
+        raise CollarError(several, "they are of one dog, so choose one with ", Option("run"))
     return found[0][1]
 
 
 def read_each(
-    paths: Sequence[Path],
+    paths: Paths,
     options: ReadOptions,
     progress: Progress,
     keep: Callable[[Samples], _Kept],
     dtype: DTypeLike = np.float32,
 ) -> list[tuple[str, _Kept]]:
     """Each run's dog, and what `keep` makes of its samples, which can then be freed."""
-    kept = []
+    paths, kept = as_paths(paths), []
     labels: set[str] = set()
-    for file, samples in _read_files(find_files(list(map(Path, paths))), options, progress, dtype):
-        kept.append((samples.dog, file.folder, keep(samples)))
+    for file, samples in _read_files(find_files(paths), options, progress, dtype):
+        kept.append((samples.dog, file, keep(samples)))
         labels.update(map(name_key, samples.label_names))
-    folders = name_dogs({folder for dog, folder, _ in kept if not dog}, options.same_name)
+    dog_of = name_dogs([file for dog, file, _ in kept if not dog], len(paths) > 1, options)
     spellings: dict[str, str] = {}
     chosen = []
-    for dog, folder, result in kept:
-        name = dog or folders[folder]
+    for dog, file, result in kept:
+        name = dog or dog_of[file]
         spellings.setdefault(name_key(name), name)
         if not options.dog or name_key(name) == name_key(options.dog):
             chosen.append((spellings[name_key(name)], result))
@@ -90,7 +97,9 @@ def read_each(
         hint = f" with {which}; `collar inspect` lists what there is" if which else ""
         raise CollarError(f"{where} holds no recordings{hint}")
     if absent := [name for name in options.behaviours if name_key(name) not in labels]:
-        raise CollarError(f"nothing in {where} is labelled {listed(absent)}; check --behaviours")
+        raise CollarError(
+            f"nothing in {where} is labelled {listed(absent)}", "check ", Option("behaviours")
+        )
     return chosen
 
 
@@ -113,25 +122,3 @@ def _read_files(
                     raise
         done += size
     progress("Reading", total, total)
-
-
-def _without_copies(recordings: list[Recording]) -> list[Recording]:
-    """A copy of a recording would be scored on what was trained on."""
-    kept: dict[tuple[int, int, int], Recording] = {}
-    for recording in recordings:
-        frames = recording.frames
-        key = len(frames), zlib.crc32(frames.data), zlib.adler32(frames[::7].tobytes())
-        first = kept.setdefault(key, recording)
-        if first is recording:
-            continue
-        both = f"{first.source} and {recording.source} hold the same samples"
-        if first.dog != recording.dog:
-            raise CollarError(f"{both}, under two dogs' names; leave one out")
-        if not first.label_names:
-            kept[key] = recording
-        elif recording.label_names and not (
-            first.label_names == recording.label_names
-            and np.array_equal(first.label_codes, recording.label_codes)
-        ):
-            raise CollarError(f"{both} with different labels; leave one out")
-    return list(kept.values())

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import quoted, split_line, to_number
 from collarkit.recordings.layout import Layout
-from collarkit.recordings.streams import NOT_UNICODE
+from collarkit.recordings.streams import not_unicode
 
 _LARGEST_NUMBER = 1e30
 _LINES_COMPARED = 20
@@ -49,12 +49,12 @@ class Rows:
     def text(self, column: int) -> pa.Array:
         return self._table[str(column)].combine_chunks()
 
-    def error(self, row: int, problem: str) -> CollarError:
+    def error(self, row: int, problem: str, *advice: str | Option) -> CollarError:
         line = [number for number, _ in self._lines()][row]
-        return self._error_at(line, problem)
+        return self._error_at(line, problem, *advice)
 
-    def _error_at(self, line: int, problem: str) -> CollarError:
-        return CollarError(f"{self._path}, line {line}: {problem}")
+    def _error_at(self, line: int, problem: str, *advice: str | Option) -> CollarError:
+        return CollarError(f"{self._path}, line {line}: {problem}", *advice)
 
     def _parse(self, block: bytes) -> None:
         layout = self._layout
@@ -98,27 +98,28 @@ class Rows:
             cells = split_line(line, layout.delimiter)
             if re.search(f'(^|[{layout.delimiter}]) *"[^"]*$', line) and line.count('"') % 2:
                 raise self._error_at(number, "a quote is not closed on this line")
-            if problem := self._problem(cells):
-                raise self._error_at(number, problem)
+            self._check(number, cells)
             cells += [""] * len(layout.names)
             for column in self._numeric:
                 cells[column] = cells[column].replace("\N{MINUS SIGN}", "-")
             writer.writerow(cells[: len(layout.names)])
         return tidy.getvalue().encode()
 
-    def _problem(self, cells: list[str]) -> str | None:
+    def _check(self, line: int, cells: list[str]) -> None:
         names = self._layout.names
         if len(cells) <= max(self._numeric) or any(cells[len(names) :]):
-            return f"{len(names)} cells are expected, not {len(cells)}; mend or delete the line"
+            problem = f"{len(names)} cells are expected, not {len(cells)}"
+            raise self._error_at(line, problem, "mend or delete the line")
         for column in self._numeric:
             value = to_number(cells[column], self._layout.decimal)
             if value is None or abs(value) >= _LARGEST_NUMBER:
                 found = f"{quoted(cells[column])}, not a number" if cells[column] else "empty"
-                return f"{names[column]} is {found}; mend or delete the line"
+                raise self._error_at(
+                    line, f"{names[column]} is {found}", "mend or delete the line"
+                )
         for column in self._types:
             if column < len(cells) and "\ufffd" in cells[column]:
-                return f"{names[column]} {NOT_UNICODE}"
-        return None
+                raise not_unicode(f"{self._path}, line {line}: {names[column]}")
 
 
 def count_lines(block: bytes) -> int:

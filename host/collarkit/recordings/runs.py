@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from collarkit.errors import Option
 from collarkit.recordings.cells import clean_name, name_key, quoted
 from collarkit.recordings.clock_times import BadTime, ClockTimes
 from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows
+from collarkit.recordings.timing import IGNORE_TIMES
 
 MAX_NAMES = 2000
 # How MATLAB, R, pandas, databases and Excel write that there is none.
@@ -35,9 +37,12 @@ class Names:
         for index, count in enumerate(np.bincount(indices).tolist()):
             codes.append(self._code(cells.dictionary[index].as_py(), count))
             if len(self._codes) > MAX_NAMES:
-                problem = f"over {MAX_NAMES} {self._role}s; if this column is something else, "
-                problem += f"leave it out with --columns {self._role}="
-                raise rows.error(int(np.argmax(indices == index)), problem)
+                raise rows.error(
+                    int(np.argmax(indices == index)),
+                    f"over {MAX_NAMES} {self._role}s",
+                    "if this column is something else, leave it out with ",
+                    Option("columns", {self._role: ""}),
+                )
         return np.asarray(np.take(np.array(codes, np.int16), indices))
 
     def find(self, name: str) -> int | None:
@@ -96,8 +101,9 @@ class Runs:
                 if backwards.any():
                     raise rows.error(
                         int(np.arange(len(rows))[chosen][backwards.argmax()]),
-                        "time goes backwards; sort or split the file, "
-                        "or set its times aside with --columns t= --rate HZ",
+                        "time goes backwards",
+                        "sort or split the file, or ",
+                        *IGNORE_TIMES,
                     )
                 run.last_stamp = stamps[chosen][-1]
                 run.stamps += stamps[chosen].data

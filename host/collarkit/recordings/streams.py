@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.text import printable
 
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -20,7 +20,14 @@ _MAX_LINE_BYTES = 100_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = b"PK\x03\x04"
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
-NOT_UNICODE = "is not Unicode text; save it as UTF-8, or give --encoding, such as cp1252"
+
+
+def not_unicode(what: object) -> CollarError:
+    return CollarError(
+        f"{what} is not Unicode text",
+        "save it as UTF-8, or name its encoding, as in ",
+        Option("encoding", "cp1252"),
+    )
 
 
 def read_blocks(
@@ -49,7 +56,7 @@ def read_blocks(
             message = f"{path} was cut short; reading it as far as it goes"
             logging.getLogger(__name__).warning(printable(message))
         except UnicodeError:
-            raise CollarError(f"{path} {NOT_UNICODE}") from None
+            raise not_unicode(path) from None
         except (zlib.error, zipfile.BadZipFile, RuntimeError) as error:
             raise CollarError(f"{path} cannot be unpacked ({error}); fetch it again") from None
 

@@ -22,6 +22,7 @@ from collarkit.recordings.streams import read_blocks
 from collarkit.recordings.timing import even_timing, stamped_timing
 from collarkit.recordings.units import convert_units
 
+_USUAL_TIME_UNIT = {"collarkit": "s", "DogMoveData": "s", "Edge Impulse": "ms"}
 _PARSERS = min(4, os.cpu_count() or 1)
 
 
@@ -84,9 +85,11 @@ def _samples(
     elif layout.clock_times:
         timing = stamped_timing(source, np.frombuffer(run.stamps), "s")._replace(unit="date-time")
     else:
-        unit = options.time_unit or layout.stated_units.get("t")
-        timing = stamped_timing(source, np.frombuffer(run.stamps), unit)
-    accel_unit, gyro_unit = convert_units(source, values, timing.rate_hz, layout, options)
+        stated, usual = layout.stated_units.get("t"), _USUAL_TIME_UNIT.get(layout.format)
+        timing = stamped_timing(
+            source, np.frombuffer(run.stamps), stated, usual, options.time_unit
+        )
+    accel_unit, gyro_unit = convert_units(source, values, timing, layout, options)
     codes = np.frombuffer(run.label_codes, np.int16)
     # A run's names are those that it uses, in alphabetical order.
     used = np.zeros(len(labels) + 1, bool)

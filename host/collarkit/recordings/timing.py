@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.recordings.options import TIME_UNITS
 from collarkit.recordings.samples import segments_from
 
@@ -23,7 +23,12 @@ _STRETCH_S = 10
 _MAX_BURST_PAUSE_S = 2
 _MAX_DELAY_S = 10
 _UNIX_SECONDS = (1e9, 4e9)
-_IGNORE_TIMES = "set its times aside with --columns t= --rate HZ"
+IGNORE_TIMES = (
+    "set its times aside with ",
+    Option("columns", {"t": ""}),
+    " ",
+    Option("rate_hz", "HZ"),
+)
 
 
 class Timing(NamedTuple):
@@ -35,27 +40,46 @@ class Timing(NamedTuple):
 
 def even_timing(source: str, count: int, rate_hz: float | None) -> Timing:
     if rate_hz is None:
-        raise CollarError(f"{source} has no time column; give its rate with --rate HZ")
-    _check_rate(source, rate_hz, "")
+        raise CollarError(
+            f"{source} has no time column", "give its rate with ", Option("rate_hz", "HZ")
+        )
+    _check_rate(source, rate_hz)
     return Timing(np.arange(count) / rate_hz, (slice(0, count),), rate_hz, None)
 
 
-def stamped_timing(source: str, stamps: NDArray[np.float64], unit: str | None) -> Timing:
-    """Turn stamps that never decrease into sampling times, in place."""
+def stamped_timing(
+    source: str,
+    stamps: NDArray[np.float64],
+    stated: str | None,
+    usual: str | None = None,
+    option: str | None = None,
+) -> Timing:
+    """Turn stamps that never decrease into sampling times, in place.
+
+    Their unit may be `stated` by the file, `usual` for its format, or given as an `option`.
+    """
     if not stamps[-1] - stamps[0] > 1e-9:
-        raise CollarError(f"{source}: time does not advance; {_IGNORE_TIMES}")
+        raise CollarError(f"{source}: time does not advance", *IGNORE_TIMES)
     _undo_rounding(stamps)
     steps = _measure_steps(stamps)
-    hint = "" if unit else "; if its times are not in seconds, give --time-unit"
-    unit = unit or _guess_unit(float(stamps[0]), steps)
+    unix = _unix_unit(float(stamps[0]), steps)
+    unit = stated or unix or _guess_unit(steps)
+    if option:  # It serves all the files of a command, so it yields to a file's own unit.
+        units = filter(None, (stated, unix, usual, option, unit))
+        unit = next((each for each in units if _is_rate(1 / _period(steps, each))), option)
+    hint = (
+        () if stated or option else ("if its times are not in seconds, give ", Option("time_unit"))
+    )
     times = stamps
     times -= times[0]
     times *= TIME_UNITS[unit]
     if times[-1] > _MAX_DURATION_S:
-        raise CollarError(f"{source}: its times span over ten years; check them and --time-unit")
+        raise CollarError(
+            f"{source}: its times span over ten years", "check them and ", Option("time_unit")
+        )
     regular = _is_regular(steps, TIME_UNITS[unit])
-    period = (steps.usual if regular else steps.across_bursts) * TIME_UNITS[unit]
-    _check_rate(source, 1 / max(period, 1e-12), hint)
+    period = _period(steps, unit)
+    _check_rate(source, 1 / period, *hint)
     if not regular:
         _check_steady(source, times, period)
     if regular and steps.shortest > 0.75 * steps.usual:
@@ -66,7 +90,7 @@ def stamped_timing(source: str, stamps: NDArray[np.float64], unit: str | None) -
     firsts, lasts = np.append(0, gaps + 1), np.append(gaps, len(times) - 1)
     covered = (times[lasts] - times[firsts]).sum()
     rate_hz = float(f"{(lasts - firsts).sum() / covered if covered else 1 / period:.6g}")
-    _check_rate(source, rate_hz, hint)
+    _check_rate(source, rate_hz, *hint)
     return Timing(times, segments_from(lasts + 1), rate_hz, unit)
 
 
@@ -142,13 +166,24 @@ def _is_regular(steps: _Steps, unit_s: float) -> bool:
     )
 
 
-def _guess_unit(first: float, steps: _Steps) -> str:
+def _period(steps: _Steps, unit: str) -> float:
+    """The time from sample to sample in seconds, if the stamps are in `unit`."""
+    seconds = TIME_UNITS[unit]
+    return max(
+        seconds * (steps.usual if _is_regular(steps, seconds) else steps.across_bursts), 1e-12
+    )
+
+
+def _unix_unit(first: float, steps: _Steps) -> str | None:
     for unit, seconds in TIME_UNITS.items():
         if _UNIX_SECONDS[0] < first * seconds < _UNIX_SECONDS[1] and steps.usual * seconds < 3600:
             return unit
-    for unit, seconds in TIME_UNITS.items():
-        period = seconds * (steps.usual if _is_regular(steps, seconds) else steps.across_bursts)
-        if 1 / _MAX_GUESSED_RATE_HZ <= period <= (1 + _CLOCK_ERROR) / MIN_RATE_HZ:
+    return None
+
+
+def _guess_unit(steps: _Steps) -> str:
+    for unit in TIME_UNITS:
+        if 1 / _MAX_GUESSED_RATE_HZ <= _period(steps, unit) <= (1 + _CLOCK_ERROR) / MIN_RATE_HZ:
             return unit
     return "s"
 
@@ -184,11 +219,16 @@ def _even_out(source: str, times: NDArray[np.float64], period: float) -> NDArray
     return np.flatnonzero(np.diff(times) > steps)
 
 
-def _check_rate(source: str, rate_hz: float, hint: str) -> None:
-    if not MIN_RATE_HZ * (1 - _CLOCK_ERROR) <= rate_hz <= MAX_RATE_HZ * (1 + _CLOCK_ERROR):
+def _is_rate(rate_hz: float) -> bool:
+    return MIN_RATE_HZ * (1 - _CLOCK_ERROR) <= rate_hz <= MAX_RATE_HZ * (1 + _CLOCK_ERROR)
+
+
+def _check_rate(source: str, rate_hz: float, *advice: str | Option) -> None:
+    if not _is_rate(rate_hz):
         raise CollarError(
             f"{source}: its rate is {rate_hz:.3g} Hz, and raw samples at "
-            f"{MIN_RATE_HZ} to {MAX_RATE_HZ} Hz are needed{hint}"
+            f"{MIN_RATE_HZ} to {MAX_RATE_HZ} Hz are needed",
+            *advice,
         )
 
 
@@ -204,6 +244,7 @@ def _check_steady(source: str, times: NDArray[np.float64], period: float) -> Non
 
 def _changing_rate(source: str, time: float) -> CollarError:
     return CollarError(
-        f"{source}: its rate changes (at {time:.0f} s it is unlike elsewhere); "
-        f"split the file, or {_IGNORE_TIMES}"
+        f"{source}: its rate changes (at {time:.0f} s it is unlike elsewhere)",
+        "split the file, or ",
+        *IGNORE_TIMES,
     )

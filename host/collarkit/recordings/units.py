@@ -1,13 +1,18 @@
-"""Brings values to g and deg/s. A unit that nothing states is taken only on good evidence."""
+"""Brings values to g and deg/s. A unit that nothing states is taken only on good evidence.
+
+An option serves all the files of a command, so it yields to a file's own unit where that fits.
+"""
 
 import logging
 
 import numpy as np
 from numpy.typing import NDArray
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions
+from collarkit.recordings.timing import Timing
+from collarkit.recordings.turning import measure_turning
 from collarkit.text import printable
 
 _USUAL_ACCEL_UNIT = {
@@ -22,17 +27,21 @@ _POSSIBLE_G = (0.4, 4)
 _LEAST_OFFSET_G = 0.05
 _FULL_SCALE_RAD_S = 35
 _FULL_SCALE_DPS = 4400
-_STRETCH_S = 2
-_MAX_STRETCHES = 2000
+# How much faster than the gyro says gravity may seem to turn. Steps and jolts add to it.
+_FITTING_TURNING = (0.2, 15)
+_BLOCK_S = 2
+_MAX_BLOCKS = 2000
 
 
 def convert_units(
-    source: str, values: NDArray[np.floating], rate_hz: float, layout: Layout, options: ReadOptions
+    source: str, values: NDArray[np.floating], timing: Timing, layout: Layout, options: ReadOptions
 ) -> tuple[str, str | None]:
     """Scale `values` in place, and return the units that acceleration and gyro had."""
     accel, gyro = values[:, :3], values[:, 3:]
-    accel_unit = _accel_unit(source, *_gravity(accel, rate_hz), layout, options)
-    gyro_unit = _gyro_unit(source, gyro, accel_unit, layout, options) if gyro.size else None
+    accel_unit = _accel_unit(source, *_gravity(accel, timing.rate_hz), layout, options)
+    gyro_unit = (
+        _gyro_unit(source, values, timing, accel_unit, layout, options) if gyro.size else None
+    )
     for part, unit, known in ((accel, accel_unit, ACCEL_UNITS), (gyro, gyro_unit, GYRO_UNITS)):
         if unit and _scale(unit, known) != 1:
             part *= _scale(unit, known)
@@ -45,14 +54,14 @@ def _scale(unit: str, known: dict[str, float]) -> float:
 
 def _gravity(accel: NDArray[np.floating], rate_hz: float) -> tuple[float, float]:
     """The usual length of the mean over 2 s, in which movement cancels; and of a sample."""
-    length = min(len(accel), round(_STRETCH_S * rate_hz))
+    length = min(len(accel), round(_BLOCK_S * rate_hz))
     count = len(accel) // length
-    stretches = accel[: count * length].reshape(count, length, 3)[:: 1 + count // _MAX_STRETCHES]
-    live = (stretches != stretches[:, :1]).any(axis=(1, 2))
-    stretches = (stretches[live] if live.any() else stretches).astype(np.float64)
+    blocks = accel[: count * length].reshape(count, length, 3)[:: 1 + count // _MAX_BLOCKS]
+    live = (blocks != blocks[:, :1]).any(axis=(1, 2))
+    blocks = (blocks[live] if live.any() else blocks).astype(np.float64)
     steady, whole = (
-        np.linalg.norm(stretches.mean(axis=1), axis=1),
-        np.linalg.norm(stretches, axis=2),
+        np.linalg.norm(blocks.mean(axis=1), axis=1),
+        np.linalg.norm(blocks, axis=2),
     )
     return float(np.median(steady)), float(np.median(whole))
 
@@ -63,7 +72,15 @@ def _accel_unit(
     fitting = [
         unit for unit in ("g", "m/s2") if _SURE_G[0] < gravity * ACCEL_UNITS[unit] < _SURE_G[1]
     ]
-    stated = options.accel_unit or layout.stated_units.get("ax")
+    stated = layout.stated_units.get("ax")
+    if options.accel_unit:
+        own = stated or _USUAL_ACCEL_UNIT.get(layout.format)
+        units = [unit for unit in (own, options.accel_unit, *fitting) if unit and unit != "counts"]
+        fits = (u for u in units if _SURE_G[0] < gravity * _scale(u, ACCEL_UNITS) < _SURE_G[1])
+        possible = (
+            u for u in units if _POSSIBLE_G[0] < gravity * _scale(u, ACCEL_UNITS) < _POSSIBLE_G[1]
+        )
+        stated = next(fits, None) or next(possible, options.accel_unit)
     unit = stated or next(iter(fitting), _USUAL_ACCEL_UNIT.get(layout.format))
     if unit == "counts":
         unit = next(iter(fitting), None)
@@ -83,26 +100,60 @@ def _accel_unit(
         )
     if unit is None or in_g > _POSSIBLE_G[1] or (contradicted and in_g < _POSSIBLE_G[0]):
         raise CollarError(
-            f"{source}: gravity reads {gravity:.4g}, which is not {unit or 'g or m/s2'}; "
-            "give --accel-unit g, m/s2, mg or the counts for each g"
+            f"{source}: gravity reads {gravity:.4g}, which is not {unit or 'g or m/s2'}",
+            "give ",
+            Option("accel_unit"),
+            " as g, m/s2, mg or the counts for each g",
         )
     return unit
 
 
 def _gyro_unit(
-    source: str, gyro: NDArray[np.floating], accel_unit: str, layout: Layout, options: ReadOptions
+    source: str,
+    values: NDArray[np.floating],
+    timing: Timing,
+    accel_unit: str,
+    layout: Layout,
+    options: ReadOptions,
 ) -> str:
-    stated = options.gyro_unit or layout.stated_units.get("gx")
-    if stated and stated != "counts":
-        return stated
+    gyro, heading, option = values[:, 3:], layout.stated_units.get("gx"), options.gyro_unit
+    peak = max(gyro.max(), -gyro.min())
+    turning = measure_turning(values, timing.segments, timing.rate_hz)
+    stated = heading if heading in GYRO_UNITS else None
     # A file that gives acceleration in raw counts gives the gyro in counts too.
-    if not stated and accel_unit in ACCEL_UNITS:
-        if accel_unit == _USUAL_ACCEL_UNIT.get(layout.format):
-            return "deg/s"
-        peak = max(gyro.max(), -gyro.min())
-        if peak == 0 or _FULL_SCALE_RAD_S < peak < _FULL_SCALE_DPS:
-            return "deg/s"
+    may_guess = not heading and accel_unit in ACCEL_UNITS
+    usual = may_guess and accel_unit == _USUAL_ACCEL_UNIT.get(layout.format)
+    too_fast_for_radians = may_guess and _FULL_SCALE_RAD_S < peak < _FULL_SCALE_DPS
+    own = stated or ("deg/s" if usual or too_fast_for_radians or peak == 0 else None)
+
+    def possible(unit: str) -> bool:
+        scale = _scale(unit, GYRO_UNITS)
+        if unit == "rad/s" and peak > _FULL_SCALE_RAD_S:
+            return False
+        if unit not in GYRO_UNITS and (gyro[:: 1 + len(gyro) // _MAX_BLOCKS] % 1).any():
+            return False  # Counts are whole numbers.
+        return bool(turning.greatest_scale > _FITTING_TURNING[0] * scale)
+
+    def fits(unit: str) -> bool:
+        ratio = (turning.scale or 0) / _scale(unit, GYRO_UNITS)
+        return _FITTING_TURNING[0] < ratio < _FITTING_TURNING[1]
+
+    if stated and (fits(stated) or not turning.sure):
+        return (
+            option if option and fits(option) and possible(option) and not fits(stated) else stated
+        )
+    if own and fits(own):
+        return own
+    for unit in (option, *(GYRO_UNITS if may_guess else ())):
+        if unit and fits(unit) and possible(unit):
+            return unit
+    if option and (own is None or turning.sure or possible(option)):
+        return option
+    if own and not turning.sure:
+        return own
+    cause = f"{source} does not show its gyro's unit"
+    if own:
+        cause = f"{source}: its gyro is not in {own}, to judge by how gravity turns"
     raise CollarError(
-        f"{source} does not show its gyro's unit; "
-        "give --gyro-unit deg/s, rad/s or the counts for each deg/s"
+        cause, "give ", Option("gyro_unit"), " as deg/s, rad/s or the counts for each deg/s"
     )

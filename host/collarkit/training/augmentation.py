@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
+from collarkit.recordings.cells import name_key
 from collarkit.recordings.recording import Recording
 from collarkit.training import wearing
 from collarkit.training.options import Calibration, TrainOptions
@@ -22,7 +23,7 @@ _MIRROR = np.diag([1, -1, 1, -1, 1, -1])  # a rate of rotation mirrors the other
 
 
 def standing_label(recordings: Sequence[Recording]) -> Calibration | None:
-    names = {name.lower() for recording in recordings for name in recording.label_names}
+    names = {name_key(name) for recording in recordings for name in recording.label_names}
     return next((label for label in _STANDING_LABELS if label in names), None)
 
 

@@ -1,16 +1,17 @@
 """What is checked and settled about training data before any model is fitted."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from collar.frames import RATE_HZ
 from collar.inference.pipeline import UNKNOWN
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.export.model import MAX_LABELS, MAX_NAME_LENGTH
+from collarkit.recordings.copies import without_copies
+from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
 from collarkit.training.wearing import without_gyro
 
@@ -25,17 +26,14 @@ class Dataset:
     has_gyro: bool
     notes: list[str]
     """What was left out or changed, for people."""
+    own: list[Recording]
+    """The recordings of the dog to adapt to, which are not among `recordings`."""
     assumed_standing: tuple[int, ...] | None = None
-    """As the model will have it."""
+    """The posture that the model will assume on a collar that is not calibrated."""
 
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.seconds)
-
-
-def fingerprint(recording: Recording) -> str:
-    """Knows a recording again under another name, with or without its gyro."""
-    return hashlib.sha256(recording.frames[:, :3].astype("<i2").tobytes()).hexdigest()[:12]
 
 
 def label_seconds(recordings: Sequence[Recording]) -> dict[str, float]:
@@ -46,28 +44,34 @@ def label_seconds(recordings: Sequence[Recording]) -> dict[str, float]:
     return {name: n / RATE_HZ for name, n in sorted(frames.items()) if n and name != UNKNOWN}
 
 
-def merged(recording: Recording, new_names: Mapping[str, str]) -> Recording:
-    """With labels renamed; those that get the same name become one."""
-    renamed = [new_names.get(name, name) for name in recording.label_names]
-    names = tuple(dict.fromkeys(renamed))
-    codes = np.array([*map(names.index, renamed), UNLABELLED], np.int16)
-    return replace(recording, label_codes=codes[recording.label_codes], label_names=names)
-
-
-def prepare(recordings: Sequence[Recording], use_gyro: bool = True) -> Dataset:
-    notes = []
-    # A copy under another dog's name would be scored by a model that was trained on it.
-    distinct: dict[tuple[str, bytes], Recording] = {}
-    for recording in recordings:
-        labelling = repr(recording.label_names).encode() + recording.label_codes.tobytes()
-        key = fingerprint(recording), hashlib.sha256(labelling).digest()
-        if key in distinct:
-            notes.append(f"Left out {recording.source}: it repeats {distinct[key].source}.")
-        elif label_seconds([recording]):
-            distinct[key] = recording
-        else:
-            notes.append(f"Left out {recording.source}: it has no labels.")
-    kept = list(distinct.values())
+def prepare(
+    recordings: Sequence[Recording], use_gyro: bool = True, adapt_to: Sequence[Recording] = ()
+) -> Dataset:
+    """Settle the spellings, copies, labels and sensors. Raises CollarError for too little data."""
+    spelled = spelled_alike([*recordings, *adapt_to], [UNKNOWN])
+    own, own_notes = without_copies(spelled[len(recordings) :])
+    if len(dogs := sorted({recording.dog for recording in own})) > 1:
+        raise CollarError(
+            f"the data to adapt to is of {', '.join(dogs)}",
+            "give ",
+            Option("adapt_to"),
+            " one dog",
+        )
+    if own and not label_seconds(own):
+        raise CollarError("the data to adapt to has no labels; add them with `collar label`")
+    general, notes = without_copies(spelled[: len(recordings)], preferred=own)
+    notes += own_notes
+    notes += [
+        f"Left out {r.source}: it has no labels." for r in general + own if not label_seconds([r])
+    ]
+    general, own = ([r for r in part if label_seconds([r])] for part in (general, own))
+    if own and not general:
+        raise CollarError(
+            "there is no labelled data besides that to adapt to",
+            "train without ",
+            Option("adapt_to"),
+        )
+    kept = general + own
     if not kept:
         raise CollarError("the data has no labels; add a label column, or use `collar label`")
 
@@ -83,7 +87,7 @@ def prepare(recordings: Sequence[Recording], use_gyro: bool = True) -> Dataset:
     has_gyro = use_gyro and not lacking
     if not has_gyro:
         kept = [without_gyro(r) if r.has_gyro else r for r in kept]
-    return Dataset(kept, seconds, has_gyro, notes)
+    return Dataset(kept[: len(general)], seconds, has_gyro, notes, kept[len(general) :])
 
 
 def _check_labels(found: dict[str, float], usable: dict[str, float]) -> None:

@@ -8,8 +8,9 @@ from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
+from collarkit.recordings.copies import count_remembered, without_copies
+from collarkit.recordings.names import final_names, spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
-from collarkit.training.dataset import fingerprint
 from collarkit.training.options import Conditions
 from collarkit.training.prediction import run_model
 from collarkit.training.recipes import recipe_of
@@ -24,7 +25,13 @@ def evaluate(
     conditions: Conditions = Conditions(),  # noqa: B008 (frozen)
     progress: Progress = silent,
 ) -> Scores:
-    """Windows with a label that the model lacks count as errors."""
+    """Score `model` on the recordings' labelled windows, worn under `conditions`.
+
+    Windows with a label that the model lacks count as errors. The result's `split` says whether
+    the model was trained on any of this signal. Raises CollarError if nothing can be scored.
+    """
+    recordings, _ = without_copies(spelled_alike(recordings, [UNKNOWN, *model.labels]))
+    spellings = final_names([UNKNOWN, *model.labels], {})
     recipe = recipe_of(model)
     labels = sorted({name for r in recordings for name in r.label_names} - {UNKNOWN})
     split = _describe(model, recordings)
@@ -46,7 +53,7 @@ def evaluate(
                 np.full(kept.sum(), recording.source, object),
                 prediction.times[kept],
                 np.array(labels, object)[truth[kept]],
-                prediction.labels[kept],
+                np.array([spellings[label] for label in prediction.labels[kept]], object),
                 prediction.confidences[kept],
                 np.zeros(kept.sum(), np.int64),
             )
@@ -65,10 +72,17 @@ def evaluate(
 
 
 def _describe(model: Model, recordings: Sequence[Recording]) -> str:
-    trained_on = model.provenance.get("fingerprints")
-    seen = sum(fingerprint(r) in trained_on for r in recordings) if type(trained_on) is list else 0
+    seen = count_remembered(model.provenance, recordings)
     if seen:
         return (
-            f"not held out: the model was trained on {seen} of these {len(recordings)} recordings"
+            f"not held out: the model was trained on signal in {seen} of these "
+            f"{len(recordings)} recordings"
         )
-    return "as given: none of these recordings is one that the model was trained on"
+    if "snippets" in model.provenance:
+        return "as given: none of the model's training signal was found in these recordings"
+    if "fingerprints" in model.provenance:
+        return (
+            "as given: none of these recordings is an exact copy of a training recording, but "
+            "this model is too old to know a trimmed or converted one"
+        )
+    return "as given: the model does not say what it was trained on"

@@ -14,9 +14,10 @@ from collarkit.errors import CollarError
 from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import Model, model_name
 from collarkit.progress import Progress, silent
+from collarkit.recordings.copies import remember_signal
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
-from collarkit.training.dataset import Dataset, fingerprint, label_seconds, prepare
+from collarkit.training.dataset import Dataset, label_seconds, prepare
 from collarkit.training.fitting import TrainingWindows
 from collarkit.training.folds import make_folds, time_blocks
 from collarkit.training.options import TrainOptions
@@ -57,11 +58,11 @@ def train(
 ) -> Training:
     """The same data, options and seed give the same model."""
     recipe, classifier = choose(options)
-    data, own = _datasets(recordings, adapt_to, options)
+    data = prepare(recordings, options.use_gyro, adapt_to)
     if recipe.needs_gyro and not data.has_gyro:
         raise CollarError(f"the recipe {options.recipe} needs a gyro in every recording")
     data = replace(data, assumed_standing=recipe.assumed_standing(data.recordings, options))
-    own = own and replace(own, assumed_standing=data.assumed_standing)
+    own = replace(data, recordings=data.own) if data.own else None
     # One thread for each sum keeps its order, and so its rounding, the same on every run.
     with threadpool_limits(1):
         folds = make_folds(data.recordings, options.folds, options.conditions.seed)
@@ -83,7 +84,7 @@ def train(
             results.append(fitted)
 
     model, estimator = results[-1]
-    used = [*data.recordings, *(own.recordings if own else ())]
+    used = data.recordings + data.own
     model = replace(
         model,
         name=model_name(name),
@@ -96,7 +97,7 @@ def train(
             **vars(options.conditions),
             "dogs": sorted({recording.dog for recording in used}),
             "seconds": data.seconds,
-            "fingerprints": [fingerprint(recording) for recording in used],
+            **remember_signal(used),
         },
     )
     if model.runs_on_collar:
@@ -107,26 +108,6 @@ def train(
     if frozen := int((~tests.live & (tests.truth.truth != "")).sum()):
         notes.append(f"The sensor was frozen in {frozen} labelled windows, which are `unknown`.")
     return Training(model, scores, importances, data.seconds, notes, adaptation)
-
-
-def _datasets(
-    recordings: Sequence[Recording], adapt_to: Sequence[Recording], options: TrainOptions
-) -> tuple[Dataset, Dataset | None]:
-    """The general data and the dog's own, with the same labels and no recording in both."""
-    if not adapt_to:
-        return prepare(recordings, options.use_gyro), None
-    dogs = sorted({recording.dog for recording in adapt_to})
-    if len(dogs) > 1:
-        raise CollarError(f"--adapt-to takes one dog, and this data has {', '.join(dogs)}")
-    if not label_seconds(adapt_to):
-        raise CollarError("the data for --adapt-to has no labels; add them with `collar label`")
-    both = prepare([*adapt_to, *recordings], options.use_gyro)
-    prints = {fingerprint(recording) for recording in adapt_to}
-    own = [recording for recording in both.recordings if fingerprint(recording) in prints]
-    general = [recording for recording in both.recordings if recording not in own]
-    if not general:
-        raise CollarError("there is no labelled data besides that of --adapt-to; train without it")
-    return replace(both, recordings=general), replace(both, recordings=own)
 
 
 def _run(jobs: list[Any], progress: Progress) -> list[Any]:
@@ -167,7 +148,7 @@ def _adapt(
     windows = fitting.training_windows(own, blocks, options, progress)
     earlier = windows.subset(windows.allowed[:, last])
     if not len(earlier.codes) or not any(tests.truth.truth[tests.truth.folds == last]):
-        raise CollarError("too little data for --adapt-to; record half a minute of each behaviour")
+        raise CollarError("too little data to adapt to; record half a minute of each behaviour")
 
     def mixed(extra: TrainingWindows) -> TrainingWindows:
         count = round(len(general.codes) * _ADAPTED_SHARE)

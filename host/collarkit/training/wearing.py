@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
 from collar.inference.pipeline import standing_for
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
+from collarkit.recordings.cells import name_key
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.training.options import Calibration, Conditions
 
@@ -55,10 +56,19 @@ def standing_frames(
     ]
 
 
+def uncalibrated_dogs(recordings: Sequence[Recording], calibration: Calibration) -> list[str]:
+    """The dogs that never stand, where others do."""
+    pairs = zip(recordings, standing_frames(recordings, calibration), strict=True)
+    lacking = sorted({recording.dog for recording, frames in pairs if frames is None})
+    return lacking if len(lacking) < len({recording.dog for recording in recordings}) else []
+
+
 def _standing_frames(recording: Recording, calibration: Calibration) -> NDArray[np.int16]:
     if isinstance(calibration, str):
         names = recording.label_names
-        codes = [code for code, name in enumerate(names) if name.lower() == calibration.lower()]
+        codes = [
+            code for code, name in enumerate(names) if name_key(name) == name_key(calibration)
+        ]
         chosen = np.isin(recording.label_codes, codes)
     else:
         chosen = (recording.times >= calibration[0]) & (recording.times < calibration[1])
@@ -75,8 +85,10 @@ def calibrated(
     if all(frames is None for frames in found):
         if isinstance(calibration, str):
             raise CollarError(
-                f"cannot calibrate: nothing is labelled {calibration}; give --calibrate the label "
-                "for standing, or START:END in seconds"
+                f"cannot calibrate: nothing is labelled {calibration}",
+                "give ",
+                Option("calibrate"),
+                " the label for standing, or its start and end in seconds",
             )
         start, end = calibration
         raise CollarError(f"cannot calibrate: there are no samples from {start:g} to {end:g} s")

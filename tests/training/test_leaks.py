@@ -1,0 +1,159 @@
+"""No score may rest on signal that was trained on, or on one label under two spellings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+from collarkit.errors import CollarError
+from collarkit.export.folder import load_model, save_model
+from collarkit.recordings.copies import without_copies
+from collarkit.recordings.names import relabelled
+from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.reader import read_recording, read_recordings
+from collarkit.recordings.recording import UNLABELLED
+from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
+from collarkit.recordings.writer import write_recording
+from collarkit.training.comparison import compare
+from collarkit.training.dataset import label_seconds, prepare
+from collarkit.training.evaluation import evaluate
+from collarkit.training.options import TrainOptions
+from collarkit.training.train import train
+from collarkit.training.wearing import without_gyro
+
+PLAN = [(name, 30) for name in ("lying", "standing", "walking", "trotting")]
+QUICK = TrainOptions("tree", folds=2)
+REX, BO, STRANGER = (simulate_dog(seed, PLAN) for seed in range(3))
+
+
+def with_frames(recording, frames, codes):
+    return replace(
+        recording,
+        source="copy",
+        frames=np.rint(frames).astype(np.int16),
+        times=np.arange(len(frames)) / 100,
+        segments=(slice(0, len(frames)),),
+        label_codes=codes,
+    )
+
+
+def cut(recording, start, stop=None):
+    return with_frames(recording, recording.frames[start:stop], recording.label_codes[start:stop])
+
+
+def resampled(recording):
+    slow = resample_poly(recording.frames[1:].astype(float), 5, 8, padtype="line")
+    frames = resample_poly(slow, 8, 5, padtype="line")[: len(recording.frames) - 1]
+    return with_frames(recording, frames, recording.label_codes[1:])
+
+
+def off_by_a_count(recording):
+    steps = np.random.default_rng(0).integers(-1, 2, recording.frames.shape)
+    return without_gyro(with_frames(recording, recording.frames + steps, recording.label_codes))
+
+
+COPIES = {
+    "exact": cut(REX, 0),
+    "less a row": cut(REX, 1),
+    "less a second at the end": cut(REX, 0, -100),
+    "a part": cut(REX, 4321, 8000),
+    "off by a count": off_by_a_count(REX),
+    "resampled": resampled(REX),
+}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    save_model(train([REX, BO], options=QUICK).model, folder)
+    return load_model(folder)
+
+
+@pytest.mark.parametrize("kind", COPIES)
+def test_a_copy_is_never_another_dog_and_counts_once(kind, model):
+    twin = replace(COPIES[kind], dog="twin")
+    with pytest.raises(CollarError, match="two dogs' names"):
+        train([REX, BO, twin])
+    with pytest.raises(CollarError, match="two dogs' names"):
+        compare([REX, BO, twin], {"tree": QUICK})
+    data = prepare([REX, COPIES[kind]])
+    assert data.seconds == pytest.approx(label_seconds([REX]), abs=1)
+    assert "copy" in data.notes[0]
+    assert evaluate(model, [STRANGER, replace(twin, has_gyro=True)]).split.startswith(
+        "not held out"
+    )
+
+
+def test_a_conversion_to_edge_impulse_is_a_copy(cli, tmp_path):
+    write_recording(tmp_path / "dogs/rex/a.csv", cut(REX, 1))
+    write_recording(tmp_path / "a.csv", REX)
+    cli(
+        "convert", tmp_path / "a.csv", "--format", "edge-impulse", "-o", tmp_path / "dogs/bo/a.csv"
+    )
+    assert "two dogs' names" in cli("train", tmp_path / "dogs", "-o", tmp_path / "model").err
+
+
+def test_overlapping_recordings_lose_only_the_overlap():
+    first, second = cut(REX, 0, 8000), cut(REX, 5000)
+    (kept, rest), notes = without_copies([first, second])
+    assert kept is first
+    assert np.flatnonzero(rest.label_codes != UNLABELLED).tolist() == list(range(3000, 7000))
+    assert notes == ["Left out 30 s of copy, which repeat copy."]
+
+
+def test_evaluate_counts_a_copy_once(model):
+    once, twice = (evaluate(model, data) for data in ([STRANGER], [STRANGER, cut(STRANGER, 1)]))
+    assert len(twice.truth) == len(once.truth)
+    assert "none of the model's training signal" in once.split
+
+
+def test_the_dog_to_adapt_to_is_taken_out_of_the_general_data():
+    data = prepare([BO, replace(cut(REX, 1), dog="other name")], adapt_to=[cut(REX, 0, 6000)])
+    assert label_seconds(data.recordings[1:]) == {"trotting": 30, "walking": 30}
+    assert label_seconds(data.own) == {"lying": 30, "standing": 30}
+
+
+def test_distinct_and_frozen_recordings_are_no_copies():
+    dogs = [simulate_dog(seed, [(BEHAVIOURS[seed % 6], 40)]) for seed in range(120)]
+    frozen = np.tile([0, 0, 2048, 0, 0, 0], (6000, 1))
+    for seed in range(4):
+        flickering = frozen + 8 * (np.random.default_rng(seed).random(frozen.shape) < 0.002)
+        for name, frames in (("frozen", frozen), ("flickering", flickering)):
+            still = with_frames(REX, frames, REX.label_codes[:6000])
+            dogs.append(replace(still, dog=f"{name} {seed}"))
+    assert without_copies(dogs) == (dogs, [])
+
+
+def test_real_recordings_are_distinct_and_a_thinned_one_is_a_copy(real_data, caplog):
+    sets = ("one-dog", "cows/cow1219", "cows/cow2016", "seals", "resting-dogs")
+    read_recordings([real_data / name for name in sets], ReadOptions(rate_hz=100, dog_level=1))
+    assert not caplog.messages
+    walk = read_recording(real_data / "one-dog/walking.csv", ReadOptions(rate_hz=100))
+    every_other = with_frames(
+        walk, resample_poly(walk.frames[::2].astype(float), 2, 1), walk.label_codes
+    )
+    with pytest.raises(CollarError, match="two dogs' names"):
+        without_copies([cut(walk, 1001, 9001), replace(cut(every_other, 0, 9000), dog="twin")])
+
+
+def test_an_old_model_claims_only_what_it_knows(model):
+    old = replace(model, provenance={"fingerprints": model.provenance["fingerprints"]})
+    assert evaluate(old, [REX]).split.startswith("not held out")
+    assert "too old to know a trimmed" in evaluate(old, [cut(REX, 1)]).split
+    assert "does not say" in evaluate(replace(model, provenance={}), [REX]).split
+    with pytest.raises(CollarError, match="damaged"):
+        evaluate(replace(model, provenance={"snippets": ["abcd"]}), [REX])
+
+
+def test_a_label_is_one_in_any_spelling(model):
+    shouted = relabelled(STRANGER, {name: f"{name.upper()} " for name in BEHAVIOURS})
+    assert evaluate(model, [shouted]).summary() == evaluate(model, [STRANGER]).summary()
+    adapted = train([REX, BO], options=QUICK, adapt_to=[shouted])
+    assert adapted.model.labels == model.labels
+    assert adapted.adaptation.before.accuracy > 0.8
+
+
+def test_a_dog_is_one_in_any_spelling():
+    data = prepare([replace(REX, dog="Rex"), replace(BO, dog="rex ")])
+    assert [recording.dog for recording in data.recordings] == ["Rex", "Rex"]
