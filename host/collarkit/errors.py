@@ -1,6 +1,6 @@
 """The one error type that users see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 
@@ -34,6 +34,14 @@ class CollarError(Exception):
     def message(self, spell: Callable[[Option], str] = str) -> str:
         """The cause and the advice on one line, with each option written by `spell`."""
         return f"{self.cause}; {spell_out(self.advice, spell)}" if self.advice else self.cause
+
+
+def check_choices(option: str, values: Iterable[object], choices: Collection[str]) -> None:
+    """Raise CollarError for any value, apart from None, that `option` does not take."""
+    for value in values:
+        if value is not None and value not in choices:
+            among = f" one of {', '.join(choices)}"
+            raise CollarError(f"{value!r} is not known", "give ", Option(option), among)
 
 
 def spell_out(advice: tuple[str | Option, ...], spell: Callable[[Option], str] = str) -> str:

@@ -9,12 +9,12 @@ from scipy import stats
 
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
+from collarkit.published.between_dogs import errors_by_activity_level
+from collarkit.published.breeds import read_breeds
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.comparison import compare, named_options, paired_tests
 from collarkit.training.options import Conditions, TrainOptions
-from collarkit.training.published.between_dogs import errors_by_activity_level
-from collarkit.training.published.breeds import read_breeds
 from collarkit.training.scores import Scores
 from collarkit.training.train import train
 from tests.collars import OUTING, assert_one_line, json_lines, labels_of, predicted

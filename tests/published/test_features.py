@@ -8,9 +8,10 @@ from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
 from collarkit.export import gerencser
+from collarkit.published import selection
+from collarkit.published.recipes import trimmed_mean
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.training.published import selection
-from collarkit.training.published.recipes import trimmed_mean
+from collarkit.training.classifiers import f_scores
 from collarkit.training.wearing import Wearing
 from collarkit.training.windows import extract_windows
 
@@ -68,12 +69,12 @@ def test_relieff_finds_an_interaction_that_the_f_score_misses():
     codes = ((values[:, 1] > 0.5) ^ (values[:, 3] > 0.5)).astype(np.int64)
     for weights in selection.relieff(values, codes):
         assert set(np.argsort(weights)[-2:]) == {1, 3}
-    assert selection.f_scores(values, codes).max() < 0.02
+    assert f_scores(values, codes).max() < 0.02
 
 
 def test_the_f_score_is_chen_and_lins():
     values, codes = np.array([[0.0], [2], [4], [6]]), np.array([0, 0, 1, 1])
-    assert selection.f_scores(values, codes) == pytest.approx([(4 + 4) / (1 + 1)])
+    assert f_scores(values, codes) == pytest.approx([(4 + 4) / (1 + 1)])
 
 
 def test_forward_selection_keeps_what_helps_on_other_dogs():

@@ -31,7 +31,7 @@ def careless():
 
 
 def test_the_findings_name_what_is_wrong(careless):
-    (stretch,) = diagnosis.doubtful_stretches(careless.scores, 2)
+    (stretch,) = diagnosis.doubtful_bouts(careless.scores, 2)
     assert (stretch.source, stretch.truth, stretch.predicted) == (
         f"file {MARKUP}",
         "lying",

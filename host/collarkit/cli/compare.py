@@ -8,7 +8,7 @@ from collarkit.cli.models import add_training_options, read_labelled, training_o
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
 from collarkit.errors import CollarError
 
-_USUAL = ("default", "kumpulainen:tree", "kumpulainen:svm")
+_DEFAULT_RECIPES = ("default", "kumpulainen:tree", "kumpulainen:svm")
 
 
 def add_commands(commands: Commands) -> None:
@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
         type=lambda text: text.replace(",", " ").split(),
         action="extend",
         metavar="RECIPE[:CLASSIFIER],...",
-        help=f"may be repeated (default: {', '.join(_USUAL)})",
+        help=f"may be repeated (default: {', '.join(_DEFAULT_RECIPES)})",
     )
 
     parser = add_command(commands, "reproduce", _reproduce, "Rebuild a paper's tables on data.")
@@ -38,7 +38,9 @@ def add_commands(commands: Commands) -> None:
 def _compare(args: argparse.Namespace) -> None:
     from collarkit.training.comparison import compare, named_options, paired_tests
 
-    named = named_options(args.recipes or _USUAL, training_options(args, "default", None))
+    named = named_options(
+        args.recipes or _DEFAULT_RECIPES, training_options(args, "default", None)
+    )
     with progress_display() as progress:
         trainings = compare(read_labelled(args, progress), named, progress)
     scores = {name: training.scores for name, training in trainings.items()}
@@ -76,30 +78,22 @@ def _compare(args: argparse.Namespace) -> None:
 
 
 def _reproduce(args: argparse.Namespace) -> None:
-    from collarkit.recordings.copies import fingerprint
-    from collarkit.training.published.between_dogs import gerencser_tables
-    from collarkit.training.published.breeds import read_breeds
-    from collarkit.training.published.studies import kumpulainen_tables, quaternion_tables
+    from collarkit.published.breeds import read_breeds
+    from collarkit.published.reproduce import reproduce
 
     if args.dog_info and args.paper != "gerencser":
         raise CollarError("only gerencser compares breeds; leave out --dog-info")
     breeds = read_breeds(args.dog_info, args.encoding) if args.dog_info else None
     options = training_options(args, "default", None)
-    both_sensors, args.sensor = args.sensor is None, args.sensor or "neck"
     with progress_display() as progress:
-        recordings = read_labelled(args, progress)
-        if args.paper == "gerencser":
-            tables = gerencser_tables(recordings, options, breeds, progress)
-        elif args.paper == "quaternion":
-            tables = quaternion_tables(recordings, options, progress)
-        else:
-            by_sensor = {args.sensor: recordings}
-            if both_sensors:
-                args.sensor = "back"
-                back = read_labelled(args, progress)
-                if fingerprint(back[0]) != fingerprint(recordings[0]):  # else there is only one
-                    by_sensor["back"] = back
-            tables = kumpulainen_tables(by_sensor, options, progress)
+        tables = reproduce(
+            args.paper,
+            lambda sensor: read_labelled(args, progress, sensor=sensor),
+            options,
+            sensor=args.sensor,
+            breeds=breeds,
+            progress=progress,
+        )
     if args.json:
         show_json(tables)
         return

@@ -9,7 +9,7 @@ from collarkit.cli.output import progress_display, say, show, show_json, show_ta
 from collarkit.cli.reading import add_reading_options, reading_options
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
-_STRETCHES_SHOWN = 5
+_INTERVALS_SHOWN = 5
 
 
 def add_commands(commands: Commands) -> None:
@@ -102,22 +102,22 @@ def _show_one(recordings: list[dict[str, Any]]) -> None:
                 ", ".join(f"{what}: {unit or 'none'}" for what, unit in one["units"].items()),
             ),
             ("mean", f"{one['mean_g']:.3f} g"),
-            ("gaps", _stretches(one["gap_times"])),
-            ("frozen", _stretches(one["frozen_times"])),
+            ("gaps", _intervals(one["gap_times"])),
+            ("frozen", _intervals(one["frozen_times"])),
             ("clipped", f"{one['clipped']:,} samples"),
         ]
     )
 
 
-def _stretches(stretches: list[dict[str, float]]) -> str:
-    if not stretches:
+def _intervals(intervals: list[dict[str, float]]) -> str:
+    if not intervals:
         return "none"
     first = [
-        f"{each['duration_s']:g} s at {each['t']:.2f}" for each in stretches[:_STRETCHES_SHOWN]
+        f"{each['duration_s']:g} s at {each['t']:.2f}" for each in intervals[:_INTERVALS_SHOWN]
     ]
-    more = ", ..." if len(stretches) > len(first) else ""
-    total = sum(each["duration_s"] for each in stretches)
-    return f"{len(stretches)}, {total:.2f} s in all ({', '.join(first)}{more})"
+    more = ", ..." if len(intervals) > len(first) else ""
+    total = sum(each["duration_s"] for each in intervals)
+    return f"{len(intervals)}, {total:.2f} s in all ({', '.join(first)}{more})"
 
 
 def _show_many(recordings: list[dict[str, Any]]) -> None:

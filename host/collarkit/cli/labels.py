@@ -1,7 +1,7 @@
 """`collar label`."""
 
 import argparse
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,11 +121,12 @@ def _label(args: argparse.Namespace) -> None:
         raise CollarError("name the file to write with -o OUT, or compare with --agreement A B")
     files = [args.recording, args.labels] if args.agreement else [args.labels, args.second]
     choices = {name: getattr(args, name) for name in ("subject", "observation", "encoding")}
-    coders = [read_labels(file, **choices) for file in files if file]
+    files = [file for file in files if file]
+    coders = [read_labels(file, **choices) for file in files]
     coders = tidy_names(coders, dict(args.rename), args.behaviours)
     report = asdict(compare_coders(*coders)) if len(coders) == 2 else {}
     if args.output:
-        report |= _write(args, coders)
+        report |= _write(args, dict(zip(files, coders, strict=True)))
     if args.json:
         show_json(report)
         return
@@ -135,42 +136,26 @@ def _label(args: argparse.Namespace) -> None:
         _show_labelled(report)
 
 
-def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, Any]:
-    from collarkit.files import PICTURE
-    from collarkit.labels.apply import label_samples
-    from collarkit.recordings.folders import find_files
-    from collarkit.recordings.reader import only_one, read_samples
+def _write(args: argparse.Namespace, coders: "dict[Path, list[Span]]") -> dict[str, Any]:
+    from collarkit.labels.workflow import label_recording
     from collarkit.recordings.summary import label_seconds
-    from collarkit.recordings.writer import check_output, write_samples
 
-    inputs = [args.labels, args.second, *(file.path for file in find_files([args.recording]))]
     plot = args.plot or args.output.parent / picture_name(args.output, "labels")
-    pictures = [] if args.no_plot else [(plot, PICTURE)]
-    check_output(args.output, filter(None, inputs), overwrite=args.force, others=pictures)
-    options = replace(
-        reading_options(args), behaviours=()
-    )  # Here they choose among the new labels.
     with progress_display() as progress:
-        samples = only_one(args.recording, read_samples(args.recording, options, progress))
-        labelled = label_samples(
-            samples,
-            *coders,
+        labelled = label_recording(
+            args.recording,
+            coders,
+            args.output,
+            reading_options(args),
+            picture=None if args.no_plot else plot,
+            overwrite=args.force,
             offset_s=args.offset,
             sync=args.sync,
             sensor_sync=args.sensor_sync,
             margin_s=args.margin,
+            progress=progress,
         )
-        write_samples(args.output, [labelled.samples], overwrite=args.force, progress=progress)
     alignment = labelled.alignment
-    if not args.no_plot:
-        from collarkit.recordings.plot import draw
-
-        others = [
-            each.start for each in labelled.shakes if each.start not in alignment.sensor_times
-        ]
-        draw(
-            plot, [labelled.samples], list(map(alignment.to_sensor, alignment.video_times)), others
-        )
     return {
         "output": str(args.output),
         "plot": None if args.no_plot else str(plot),
@@ -179,7 +164,7 @@ def _write(args: argparse.Namespace, coders: "list[list[Span]]") -> dict[str, An
         "sync": alignment.video_times,
         "sensor_sync": alignment.sensor_times,
         "labels": label_seconds(labelled.samples),
-        "replaced_labels": samples.label_names,
+        "replaced_labels": labelled.replaced_labels,
         "overlap_s": round(labelled.overlap_s, 3),
         "outside_s": round(labelled.outside_s, 3),
         "point_events": labelled.point_events,

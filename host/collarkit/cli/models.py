@@ -85,11 +85,15 @@ def training_options(
     return TrainOptions(recipe, classifier, conditions, args.folds, not args.no_gyro)
 
 
-def read_labelled(args: argparse.Namespace, progress: Progress) -> "list[Recording]":
+def read_labelled(
+    args: argparse.Namespace, progress: Progress, **changes: object
+) -> "list[Recording]":
     """Read the command's data, with --merge applied."""
     from collarkit.recordings.reader import read_recordings
 
-    return merge_and_check(args, read_recordings(args.data, reading_options(args), progress))
+    return merge_and_check(
+        args, read_recordings(args.data, reading_options(args, **changes), progress)
+    )
 
 
 def merge_and_check(args: argparse.Namespace, recordings: "list[Recording]") -> "list[Recording]":
@@ -204,7 +208,7 @@ def _train(args: argparse.Namespace) -> None:
     from collarkit.export.folder import check_destination, save_model, save_report
     from collarkit.recordings.reader import read_recordings
     from collarkit.reports.training import training_report
-    from collarkit.training.recipes import choose
+    from collarkit.training.catalogue import choose
     from collarkit.training.train import train
 
     options = training_options(args, args.recipe, args.classifier)
@@ -273,11 +277,10 @@ def _predict(args: argparse.Namespace) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     from collarkit.export.folder import load_model
-    from collarkit.training.evaluation import evaluate
+    from collarkit.training.evaluation import evaluate, neck_axis_of
 
     model = load_model(args.model)
-    trained_axis = model.provenance.get("neck_axis")
-    conditions = _conditions(args, str(trained_axis) if trained_axis in NECK_AXES else "x")
+    conditions = _conditions(args, neck_axis_of(model))
     with progress_display() as progress:
         recordings = read_labelled(args, progress)
         scores = evaluate(model, recordings, conditions, progress)

@@ -3,11 +3,17 @@
 import argparse
 from dataclasses import fields
 from functools import partial
+from typing import Any
 
 from collarkit.cli.arguments import positive
-from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ROLES, TIME_UNITS, ReadOptions
-
-_COUNTS_PER_UNIT = (1e-3, 1e9)
+from collarkit.recordings.options import (
+    ACCEL_UNITS,
+    GYRO_UNITS,
+    ROLES,
+    TIME_UNITS,
+    ReadOptions,
+    is_counts,
+)
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -76,8 +82,8 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def reading_options(args: argparse.Namespace) -> ReadOptions:
-    given = vars(args) | {"run": args.run_name}  # `args.run` is the command's handler.
+def reading_options(args: argparse.Namespace, **changes: Any) -> ReadOptions:
+    given = vars(args) | {"run": args.run_name} | changes  # `args.run` is the command's handler.
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
 
 
@@ -99,8 +105,7 @@ def _columns(text: str) -> dict[str, str]:
 
 def _unit(known: dict[str, float], text: str) -> str:
     unit = text.lower().replace("^", "").replace("dps", "deg/s")
-    counts = unit.replace(".", "", 1).isdecimal()
-    if unit in known or (counts and _COUNTS_PER_UNIT[0] <= float(unit) <= _COUNTS_PER_UNIT[1]):
+    if unit in known or is_counts(unit):
         return unit
     raise argparse.ArgumentTypeError(f"choose {', '.join(known)} or a number of counts")
 

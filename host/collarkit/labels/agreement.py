@@ -21,6 +21,7 @@ class Agreement:
 
 
 def compare_coders(first: Sequence[Span], second: Sequence[Span]) -> Agreement:
+    """Measure two coders' agreement. Raises CollarError if they labelled no time in common."""
     first, second = timeline(first)[0], timeline(second)[0]
     labels = sorted({span.label for span in [*first, *second]}, key=str.casefold)
     confusion = {label: dict.fromkeys(labels, 0.0) for label in labels}
@@ -30,6 +31,7 @@ def compare_coders(first: Sequence[Span], second: Sequence[Span]) -> Agreement:
     if not both_s:
         raise CollarError("the two coders labelled no time in common; is it the same video?")
     observed = sum(confusion[label][label] for label in labels) / both_s
+    # scikit-learn has kappa too, but importing it would take longer than the whole command.
     by_chance = sum(
         (sum(confusion[label].values()) / both_s)
         * (sum(row[label] for row in confusion.values()) / both_s)

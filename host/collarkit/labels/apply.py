@@ -27,6 +27,8 @@ class Labelled:
     """Labelled time that falls before or after the recording."""
     point_events: int
     """Events with no length, which label nothing."""
+    replaced_labels: tuple[str, ...]
+    """Those that the samples had before."""
     within_margin: dict[str, int]
     """For each label, how many of its bouts were too short for the margin to leave anything."""
 
@@ -76,6 +78,7 @@ def label_samples(
             for start, end, _ in placed
         ),
         point_events=sum(span.start == span.end and not span.is_sync for span in spans),
+        replaced_labels=samples.label_names,
         within_margin=dict(
             Counter(label for start, end, label in bouts if end - start <= 2 * margin_s)
         ),

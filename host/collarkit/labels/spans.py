@@ -49,14 +49,14 @@ def tidy_names(
 
 
 def timeline(spans: Iterable[Span]) -> tuple[list[Span], float]:
-    """The stretches in which exactly one label holds, and the seconds in which several do."""
+    """The spans in which exactly one label holds, and the seconds in which several do."""
     changes = sorted(
         change
         for span in spans
         for change in ((span.start, 1, span.label), (span.end, -1, span.label))
     )
     holding: Counter[str] = Counter()
-    stretches: list[Span] = []
+    bouts: list[Span] = []
     overlap_s = 0.0
     for (start, step, label), (end, _, _) in pairwise(changes):
         holding[label] += step
@@ -68,7 +68,7 @@ def timeline(spans: Iterable[Span]) -> tuple[list[Span], float]:
             overlap_s += end - start
             continue
         [only] = holding
-        if stretches and stretches[-1].label == only and start - stretches[-1].end < _TOUCHING_S:
-            start = stretches.pop().start
-        stretches.append(Span(start, end, only))
-    return [span for span in stretches if not span.is_sync], overlap_s
+        if bouts and bouts[-1].label == only and start - bouts[-1].end < _TOUCHING_S:
+            start = bouts.pop().start
+        bouts.append(Span(start, end, only))
+    return [span for span in bouts if not span.is_sync], overlap_s

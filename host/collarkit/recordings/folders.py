@@ -18,7 +18,7 @@ _MAYBE_SUFFIXES = (".txt", ".log", ".dat")
 _NATIVE_SUFFIXES = (".cwa", ".gt3x")
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: Path
     given: Path
     """What the user named: this file, or a folder above it."""
@@ -45,13 +45,15 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
 
 
-def find_files(paths: Sequence[Path]) -> list[Found]:
+def find_files(paths: Sequence[Path]) -> list[FoundFile]:
     """Each file once, however many ways it is reached."""
-    files: dict[Path, Found] = {}
+    files: dict[Path, FoundFile] = {}
     for path in paths:
         if not path.exists():
             raise CollarError(f"{path} does not exist")
-        found = [Found(each, path) for each in (_walk(path, set()) if path.is_dir() else [path])]
+        found = [
+            FoundFile(each, path) for each in (_walk(path, set()) if path.is_dir() else [path])
+        ]
         if not found:
             raise CollarError(f"{path} holds no recordings (.csv, .tsv, .gz or .zip files)")
         for file in found:
@@ -62,8 +64,8 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
 
 
 def name_dogs(
-    files: Sequence[Found], several_given: bool, options: ReadOptions
-) -> dict[Found, str]:
+    files: Sequence[FoundFile], several_given: bool, options: ReadOptions
+) -> dict[FoundFile, str]:
     """Each file's dog. Raises CollarError where the folders could be read in two ways."""
     if options.dog_level is None and options.same_name != "one-dog":
         _check_depths(files, several_given)
@@ -72,11 +74,11 @@ def name_dogs(
     return {file: names[folder] for file, folder in folders.items()}
 
 
-def _check_depths(files: Sequence[Found], several_given: bool) -> None:
+def _check_depths(files: Sequence[FoundFile], several_given: bool) -> None:
     """dogs/rex/may and dogs/rex/june are one dog, but dogs/may/rex and dogs/may/bo are two."""
     # A single given folder is the whole data set, unless it holds recordings itself.
     level = 0 if several_given or any(file.depth == 0 for file in files) else 1
-    firsts: dict[Path, Found] = {}
+    firsts: dict[Path, FoundFile] = {}
     for file in files:
         first = firsts.setdefault(file.folder(level), file)
         if first.folder() != file.folder():

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import degrees
 
+from collarkit.errors import check_choices
+
 STANDARD_GRAVITY = 9.80665
 ACCEL_UNITS = {"g": 1.0, "m/s2": 1 / STANDARD_GRAVITY, "mg": 0.001}
 GYRO_UNITS = {"deg/s": 1.0, "rad/s": degrees(1)}
@@ -11,6 +13,11 @@ TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 ACCEL = ("ax", "ay", "az")
 GYRO = ("gx", "gy", "gz")
 ROLES = ("t", *ACCEL, *GYRO, "label", "dog", "run")
+
+
+def is_counts(unit: str) -> bool:
+    """Whether a unit is a sensor's sensitivity, such as "16384"."""
+    return unit.replace(".", "", 1).isdecimal() and 1e-3 <= float(unit) <= 1e9
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,15 @@ class ReadOptions:
     """Whether folders of one name in different places hold "one-dog" or "different-dogs"."""
     dog_level: int | None = None
     """How far below a given folder the dogs' folders lie; 0 if it is itself one dog's."""
+
+    def __post_init__(self) -> None:
+        check_choices("columns", self.columns, ROLES)
+        check_choices("time_unit", [self.time_unit], TIME_UNITS)
+        check_choices("sensor", [self.sensor], ("neck", "back"))
+        check_choices("same_name", [self.same_name], ("one-dog", "different-dogs"))
+        for option, known in (("accel_unit", ACCEL_UNITS), ("gyro_unit", GYRO_UNITS)):
+            if not is_counts(str(unit := getattr(self, option))):
+                check_choices(option, [unit], [*known, "a number of counts"])
 
 
 DEFAULT_OPTIONS = ReadOptions()

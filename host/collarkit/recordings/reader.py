@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from collarkit.errors import CollarError, Option
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import listed, name_key, quoted
-from collarkit.recordings.folders import Found, Paths, as_paths, find_files, name_dogs
+from collarkit.recordings.folders import FoundFile, Paths, as_paths, find_files, name_dogs
 from collarkit.recordings.layout import OtherTable, UnknownTable
 from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
@@ -104,8 +104,8 @@ def read_each(
 
 
 def _read_files(
-    files: list[Found], options: ReadOptions, progress: Progress, dtype: DTypeLike
-) -> Iterator[tuple[Found, Samples]]:
+    files: list[FoundFile], options: ReadOptions, progress: Progress, dtype: DTypeLike
+) -> Iterator[tuple[FoundFile, Samples]]:
     sizes = [file.path.stat().st_size for file in files]
     done, total = 0, sum(sizes)
 

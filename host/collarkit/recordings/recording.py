@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G
+from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, RATE_HZ
 
 COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
 UNLABELLED = -1
@@ -27,6 +27,10 @@ class Recording:
     label_names: tuple[str, ...]
     has_gyro: bool = True
     """Without a gyro its three columns are zero."""
+
+    def __repr__(self) -> str:
+        seconds, labels = len(self.frames) / RATE_HZ, len(self.label_names)
+        return f"<Recording of {self.dog}: {seconds:.0f} s, {labels} labels, from {self.source}>"
 
 
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:

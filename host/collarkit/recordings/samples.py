@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from collar.frames import RATE_HZ
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording, to_frames
 
-_RATE_TOLERANCE_HZ = (
-    0.05 * RATE_HZ + 0.01
-)  # A rate on the limit is measured a hair to either side.
+# The last term lets in a rate that is on the limit but was measured just outside it.
+_RATE_TOLERANCE_HZ = 0.05 * RATE_HZ + 0.01
 _ROWS_AT_ONCE = 1 << 15
 
 
@@ -33,6 +32,9 @@ class Samples:
     format: str
     units: dict[str, str | None]
     """The file's own units of "time", "acceleration" and "gyro"."""
+
+    def __repr__(self) -> str:
+        return f"<Samples: {len(self.times)} at {self.rate_hz:g} Hz, from {self.source}>"
 
     @property
     def has_gyro(self) -> bool:

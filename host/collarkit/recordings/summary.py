@@ -19,7 +19,7 @@ _FROZEN_S = 1
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Interval:
     t: float
     duration_s: float
 
@@ -35,8 +35,8 @@ class Summary:
     duration_s: float
     mean_g: float
     clipped: int
-    gap_times: list[Stretch]
-    frozen_times: list[Stretch]
+    gap_times: list[Interval]
+    frozen_times: list[Interval]
     labels: dict[str, float]
 
 
@@ -53,10 +53,10 @@ def summarise(samples: Samples) -> Summary:
         mean_g=round(float(np.sqrt(np.einsum("ij,ij->i", accel, accel, dtype=float)).mean()), 4),
         clipped=int(_clipped(samples.values).sum()),
         gap_times=[
-            _stretch(times[before.stop - 1] + period, times[after.start])
+            _interval(times[before.stop - 1] + period, times[after.start])
             for before, after in pairwise(samples.segments)
         ],
-        frozen_times=[_stretch(times[a], times[b] + period) for a, b in _frozen(samples)],
+        frozen_times=[_interval(times[a], times[b] + period) for a, b in _frozen(samples)],
         labels=label_seconds(samples),
     )
 
@@ -101,8 +101,8 @@ def _total(summaries: Iterable[Summary], spellings: dict[str, str]) -> dict[str,
     return {name: round(total[name], 3) for name in sorted(total, key=str.casefold)}
 
 
-def _stretch(start: float, end: float) -> Stretch:
-    return Stretch(round(float(start), 3), round(float(end - start), 3))
+def _interval(start: float, end: float) -> Interval:
+    return Interval(round(float(start), 3), round(float(end - start), 3))
 
 
 def _clipped(values: NDArray[np.floating]) -> NDArray[np.bool]:

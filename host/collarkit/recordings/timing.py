@@ -17,9 +17,9 @@ MAX_RATE_HZ = 10_000
 _MAX_GUESSED_RATE_HZ = 420
 _MAX_DURATION_S = 10 * 366 * 86400
 _CLOCK_ERROR = 0.02
-_STRETCH = 500
+_BLOCK_SAMPLES = 500
 """Samples enough to hold several bursts."""
-_STRETCH_S = 10
+_STEADY_BLOCK_S = 10
 _MAX_BURST_PAUSE_S = 2
 _MAX_DELAY_S = 10
 _UNIX_SECONDS = (1e9, 4e9)
@@ -116,7 +116,7 @@ def _undo_rounding(stamps: NDArray[np.float64]) -> None:
         return
     gaps = np.flatnonzero(steps > max(rare, common) + digit / 2)
     for start, stop in pairwise([0, *(gaps + 1), len(stamps)]):
-        knots = np.linspace(start, stop - 1, (stop - start) // _STRETCH + 2).astype(int)
+        knots = np.linspace(start, stop - 1, (stop - start) // _BLOCK_SAMPLES + 2).astype(int)
         stamps[start:stop] = np.interp(np.arange(start, stop), knots, stamps[knots])
 
 
@@ -139,8 +139,8 @@ def _measure_steps(stamps: NDArray[np.float64]) -> _Steps:
     median = np.quantile(_some(steps), 0.5, method="lower")
     near = (steps > 0.5 * median) & (steps < 1.5 * median)
     pauses = np.flatnonzero(steps > 1.5 * median)
-    stretch = min(_STRETCH, len(steps) // 5 + 1)
-    marks = pauses[np.unique(pauses // stretch, return_index=True)[1]]
+    block = min(_BLOCK_SAMPLES, len(steps) // 5 + 1)
+    marks = pauses[np.unique(pauses // block, return_index=True)[1]]
     across = np.diff(stamps[marks]) / np.diff(marks) if len(marks) > 1 else steps.mean()
     return _Steps(
         shortest=steps.min(),
@@ -233,7 +233,7 @@ def _check_rate(source: str, rate_hz: float, *advice: str | Option) -> None:
 
 
 def _check_steady(source: str, times: NDArray[np.float64], period: float) -> None:
-    length = round(_STRETCH_S / period)
+    length = round(_STEADY_BLOCK_S / period)
     steps = np.diff(times)
     steps[steps > _MAX_BURST_PAUSE_S] = period
     means = steps[: len(steps) // length * length].reshape(-1, length).mean(axis=1)

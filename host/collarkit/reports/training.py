@@ -21,7 +21,7 @@ def training_report(training: Training) -> str:
     """Return the report as HTML. `export.folder.save_report` puts it in the model's folder."""
     model, scores = training.model, training.scores
     tree = model.parameters["tree"] if model.kind == "tree" else None
-    stretches = diagnosis.doubtful_stretches(scores, window_seconds(model.features))
+    stretches = diagnosis.doubtful_bouts(scores, window_seconds(model.features))
     total = sum(training.importances.values())
     shares = [(name, weight / total) for name, weight in training.importances.items() if weight]
     return render_page(

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
+from collarkit.training.catalogue import choose
 from collarkit.training.options import TrainOptions
-from collarkit.training.recipes import choose
 from collarkit.training.scores import Scores
 from collarkit.training.train import Training, train
 
@@ -47,7 +47,10 @@ def named_options(names: Sequence[str], options: TrainOptions) -> dict[str, Trai
 def compare(
     recordings: Sequence[Recording], named: Mapping[str, TrainOptions], progress: Progress = silent
 ) -> dict[str, Training]:
-    """Options with the same seed and number of folds get the same folds."""
+    """Train with each set of options, and return the results under the same names.
+
+    Options with the same seed and number of folds get the same folds. Raises as `train` does.
+    """
 
     def run(name: str) -> Training:
         def report(task: str, done: float, total: float) -> None:
@@ -62,7 +65,7 @@ def compare(
 
 
 def paired_tests(scores: Mapping[str, Scores]) -> list[PairedTest]:
-    """One for each two recipes. Dogs are the pairs, since one dog's windows are much alike."""
+    """A test for each two recipes. Dogs are the pairs, since one dog's windows are much alike."""
     by_dog = any(len(each.per_dog) > 1 for each in scores.values())
     accuracies = {
         name: (each if by_dog else replace(each, dogs=each.folds.astype(object))).per_dog

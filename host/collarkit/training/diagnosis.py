@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
 
 from collar.inference.pipeline import UNKNOWN
 from collarkit.training.scores import Scores
@@ -17,7 +18,7 @@ _WEAK_RECALL = 0.8
 _WEAK_DOG_GAP = 0.08  # under the median dog
 _SURE = 0.7
 _LEAST_WINDOWS = 5
-_LONGEST_BREAK_S = 2.5  # lets a stretch run on over one window that differs
+_LONGEST_BREAK_S = 2.5  # lets a bout run on over one window that differs
 
 
 class LabelScore(NamedTuple):
@@ -42,7 +43,7 @@ class ThinLabel(NamedTuple):
     dogs: int
 
 
-class Stretch(NamedTuple):
+class DoubtfulBout(NamedTuple):
     """Times are in seconds from the start of the recording."""
 
     source: str
@@ -54,13 +55,18 @@ class Stretch(NamedTuple):
 
 
 def label_scores(scores: Scores) -> dict[str, LabelScore]:
-    confusion, found = scores.confusion, {}
-    for label, row in confusion.items():
-        right, windows = row[label], sum(row.values())
-        said = sum(other[label] for other in confusion.values())
-        f1 = 2 * right / (windows + said)
-        found[label] = LabelScore(right / max(said, 1), right / windows, f1, windows)
-    return found
+    """Each true label's precision, recall and F1, over all the dogs' windows."""
+    # One weighted row for each cell is far quicker than one row for each window.
+    confusion = scores.confusion
+    cells = [(truth, said, n) for truth, row in confusion.items() for said, n in row.items()]
+    truth, said, windows = zip(*cells, strict=True)
+    figures = precision_recall_fscore_support(
+        truth, said, labels=list(confusion), sample_weight=windows, zero_division=0
+    )
+    return {
+        label: LabelScore(float(precision), float(recall), float(f1), int(count))
+        for label, precision, recall, f1, count in zip(confusion, *figures, strict=True)
+    }
 
 
 def mean_f1(scores: Scores) -> float:
@@ -68,7 +74,7 @@ def mean_f1(scores: Scores) -> float:
 
 
 def thin_labels(scores: Scores, seconds: Mapping[str, float]) -> list[ThinLabel]:
-    """Those with little time, or shown by few of the dogs. The thinnest comes first."""
+    """The labels with little time, or that few of the dogs show, from the least time up."""
     enough_s = max(_ENOUGH_S, _THIN_SHARE * median(seconds.values()))
     enough_dogs = min(_ENOUGH_DOGS, len(set(scores.dogs)))
     labels = (
@@ -99,19 +105,19 @@ def _worst_first(parts: Mapping[str, Scores]) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: mistake.accuracy)
 
 
-def doubtful_stretches(scores: Scores, window_s: float) -> list[Stretch]:
-    """Where a model that never saw them is sure of another label for long. The longest first."""
+def doubtful_bouts(scores: Scores, window_s: float) -> list[DoubtfulBout]:
+    """Bouts that may be mislabelled, longest first: a model is sure of another label there."""
     doubted = scores.subset(
         ~scores.correct & (scores.predicted != UNKNOWN) & (scores.confidences >= _SURE)
     )
     columns = (doubted.sources, doubted.truth, doubted.predicted, doubted.times)
     rows = sorted(zip(*columns, doubted.confidences, strict=True))
-    stretches = []
+    bouts = []
     for (source, truth, predicted), alike in groupby(rows, lambda row: row[:3]):
         windows = np.array([row[3:] for row in alike])
         breaks = np.flatnonzero(np.diff(windows[:, 0]) > _LONGEST_BREAK_S) + 1
         for run in np.split(windows, breaks):
             if len(run) >= _LEAST_WINDOWS:
                 start, end, sure = run[0, 0] - window_s, run[-1, 0], run[:, 1].mean()
-                stretches.append(Stretch(source, start, end, truth, predicted, sure))
-    return sorted(stretches, key=lambda stretch: stretch.start - stretch.end)
+                bouts.append(DoubtfulBout(source, start, end, truth, predicted, sure))
+    return sorted(bouts, key=lambda bout: bout.start - bout.end)

@@ -11,9 +11,9 @@ from collarkit.progress import Progress, silent
 from collarkit.recordings.copies import count_remembered, without_copies
 from collarkit.recordings.names import final_names, spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
-from collarkit.training.options import Conditions
+from collarkit.training.catalogue import recipe_of
+from collarkit.training.options import NECK_AXES, Conditions
 from collarkit.training.prediction import run_model
-from collarkit.training.recipes import recipe_of
 from collarkit.training.scores import Scores
 from collarkit.training.wearing import worn
 from collarkit.training.windows import true_labels
@@ -69,6 +69,12 @@ def evaluate(
             f"({', '.join(model.labels)}) have nothing in common; rename the data's"
         )
     return scores
+
+
+def neck_axis_of(model: Model) -> str:
+    """The axis that lay along the neck in the model's training data."""
+    axis = model.provenance.get("neck_axis")
+    return str(axis) if axis in NECK_AXES else Conditions.neck_axis
 
 
 def _describe(model: Model, recordings: Sequence[Recording]) -> str:

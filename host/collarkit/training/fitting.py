@@ -12,12 +12,12 @@ from collarkit.export.feature_sets import feature_names, feature_set
 from collarkit.export.model import KINDS, Model
 from collarkit.progress import Progress
 from collarkit.recordings.recording import UNLABELLED
+from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset
 from collarkit.training.folds import Folds
 from collarkit.training.options import TrainOptions
 from collarkit.training.prediction import decisions, raw_scores
 from collarkit.training.recipe import Examples
-from collarkit.training.recipes import choose
 from collarkit.training.scores import Scores
 from collarkit.training.wearing import worn
 from collarkit.training.windows import extract_windows, true_labels

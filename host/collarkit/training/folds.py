@@ -19,9 +19,9 @@ class Folds:
     split: str
     """In words."""
     times: list[NDArray[np.float64]]
-    """For each recording, when each of its stretches starts."""
+    """For each recording, when each of its blocks starts."""
     folds: list[NDArray[np.int64]]
-    """For each recording, the fold of each of its stretches."""
+    """For each recording, the fold of each of its blocks."""
 
     def fold_at(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.int64]:
         """The fold that scores the windows which end at `times`."""
@@ -36,8 +36,8 @@ class Folds:
         return allowed
 
     def _at(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.int64]:
-        stretch = np.searchsorted(self.times[recording], times, side="right") - 1
-        return self.folds[recording][np.maximum(stretch, 0)]
+        block = np.searchsorted(self.times[recording], times, side="right") - 1
+        return self.folds[recording][np.maximum(block, 0)]
 
 
 def make_folds(recordings: Sequence[Recording], most: int, seed: int) -> Folds:

@@ -1,10 +1,16 @@
 """The choices that training and scoring take. Light enough for the command line to import."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from collarkit.errors import CollarError, Option, check_choices
 
 NECK_AXES = ("x", "y", "z", "any")
 DISTURBANCES = ("back-to-front", "noise", "gyro-bias", "tolerances")
+
+RECIPE_SOURCES: list[Callable[[], Mapping[str, Any]]] = []
+"""Each returns more `Recipe`s by name. `import collarkit` adds the published ones."""
 
 Calibration = str | tuple[float, float]
 """Where the dog stands: a label, or a start and an end in seconds."""
@@ -22,6 +28,12 @@ class Conditions:
     disturbances: tuple[str, ...] = ()
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        check_choices("neck_axis", [self.neck_axis], NECK_AXES)
+        check_choices("disturb", self.disturbances, DISTURBANCES)
+        if isinstance(self.turn, str):
+            check_choices("turn", [self.turn], ["random"])
+
 
 @dataclass(frozen=True)
 class TrainOptions:
@@ -32,3 +44,7 @@ class TrainOptions:
     folds: int = 5
     """At most; with as many as there are dogs, each dog is left out in turn."""
     use_gyro: bool = True
+
+    def __post_init__(self) -> None:
+        if self.folds < 2:
+            raise CollarError("validation needs two folds or more", "check ", Option("folds"))

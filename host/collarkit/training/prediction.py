@@ -44,7 +44,7 @@ def predict(
 ) -> Prediction:
     posture: Posture = first_five_seconds
     if calibrate is not None:
-        from collarkit.training.recipes import recipe_of  # slow: it imports scikit-learn
+        from collarkit.training.catalogue import recipe_of  # slow: it imports scikit-learn
 
         posture = recipe_of(model).posture
     [wearing] = calibrated([recording], calibrate, posture)

@@ -28,6 +28,23 @@ class Scores:
     confidences: NDArray[np.float64]
     folds: NDArray[np.int64]
 
+    def __repr__(self) -> str:
+        accuracy = f"accuracy {self.accuracy:.1%}, " if len(self.truth) else ""
+        size = f"{len(self.truth)} windows, {len(self.per_dog)} dogs"
+        return f"<Scores: {accuracy}{size}; {self.split}>"
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        """A column for each property of the windows, for `pandas.DataFrame(scores.table())`."""
+        return {
+            "dog": self.dogs,
+            "source": self.sources,
+            "t": self.times,
+            "truth": self.truth,
+            "predicted": self.predicted,
+            "confidence": self.confidences,
+            "fold": self.folds,
+        }
+
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
         names = [field.name for field in fields(cls)[1:]]

@@ -17,11 +17,11 @@ from collarkit.progress import Progress, silent
 from collarkit.recordings.copies import remember_signal
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
+from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset, label_seconds, prepare
 from collarkit.training.fitting import TrainingWindows
 from collarkit.training.folds import make_folds, time_blocks
 from collarkit.training.options import TrainOptions
-from collarkit.training.recipes import choose
 from collarkit.training.scores import Scores
 
 _ADAPTATION_BLOCKS = 3
@@ -40,13 +40,16 @@ class Adaptation(NamedTuple):
 class Training:
     model: Model
     scores: Scores
-    """Out of fold, from exported models."""
+    """Each window as labelled by an exported model that was not trained on it."""
     importances: dict[str, float]
     """By feature, where the classifier has them."""
     seconds: dict[str, float]
     """The data for each label."""
     notes: list[str]
     adaptation: Adaptation | None = None
+
+    def __repr__(self) -> str:
+        return f"<Training of {self.model!r}: accuracy {self.scores.accuracy:.1%} held out>"
 
 
 def train(
@@ -56,7 +59,11 @@ def train(
     adapt_to: Sequence[Recording] = (),
     progress: Progress = silent,
 ) -> Training:
-    """The same data, options and seed give the same model."""
+    """Fit a model to labelled recordings, and score it on dogs or time that it has not seen.
+
+    `adapt_to` adds one dog's own recordings, with extra weight. The same data, options and seed
+    give the same model. Raises CollarError for too little data, or signal under two dogs' names.
+    """
     recipe, classifier = choose(options)
     data = prepare(recordings, options.use_gyro, adapt_to)
     if recipe.needs_gyro and not data.has_gyro:
@@ -129,7 +136,7 @@ def _choose_smoothing(
     choices = (right.sum(axis=0) - right).argmax(axis=1)
     scores = Scores.joined([fold[choice] for fold, choice in zip(by_fold, choices, strict=True)])
     if not len(scores.truth):
-        raise CollarError("no label lasts for a whole window; label longer stretches")
+        raise CollarError("no label lasts for a whole window; label longer bouts")
     return scores, smoothings[right.sum(axis=0).argmax()]
 
 

@@ -33,7 +33,7 @@ class Wearing(NamedTuple):
     """The mean (ax, ay, az) of standing, in counts, if the collar is calibrated."""
 
     def assuming(self, standing: tuple[int, ...] | None) -> "Wearing":
-        """As a model with this `assumed_standing` takes it."""
+        """With the standing posture that a model with this `assumed_standing` would use."""
         used = standing_for(standing, self.standing)
         return Wearing(self.recording, None if used is None else np.asarray(used, float))
 
@@ -105,10 +105,10 @@ def without_gyro(recording: Recording) -> Recording:
 
 
 def rotation(axis: Floats, angle: float) -> Floats:
-    """Rodrigues' matrix for `angle` radians about `axis`."""
-    cross = np.cross(np.eye(3), axis / np.linalg.norm(axis))
-    matrix: Floats = np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
-    return matrix
+    """The matrix that turns by `angle` radians about `axis`."""
+    from scipy.spatial.transform import Rotation  # slow to import, and `predict` turns nothing
+
+    return np.asarray(Rotation.from_rotvec(angle * axis / np.linalg.norm(axis)).as_matrix())
 
 
 def for_both_sensors(matrix: Floats) -> Floats:

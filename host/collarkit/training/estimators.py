@@ -54,12 +54,15 @@ class _RoundedBayes(GaussianNB):  # type: ignore[misc]
         return self
 
 
-def _in_a_triangle(labels: int) -> int:
+def _features_for_triangular_weights(labels: int) -> int:
     return isqrt(_WEIGHT_BYTES // labels)
 
 
-def _in_a_row_for_each_label(labels: int) -> int:
-    return min(max(_WEIGHT_BYTES // (2 * labels**2), _in_a_triangle(labels)), MAX_COLUMNS)
+def _features_for_weights_by_label(labels: int) -> int:
+    return min(
+        max(_WEIGHT_BYTES // (2 * labels**2), _features_for_triangular_weights(labels)),
+        MAX_COLUMNS,
+    )
 
 
 def _gaussian(make: Callable[[], Any], most_features: Callable[[int], int]) -> Method:
@@ -68,15 +71,16 @@ def _gaussian(make: Callable[[], Any], most_features: Callable[[int], int]) -> M
 
 LDA = _gaussian(
     lambda: LinearDiscriminantAnalysis("eigen", covariance_estimator=_RoundedCovariance()),
-    _in_a_row_for_each_label,
+    _features_for_weights_by_label,
 )
 QDA = _gaussian(
     lambda: QuadraticDiscriminantAnalysis(
         solver="eigen", covariance_estimator=_RoundedCovariance()
     ),
-    _in_a_triangle,
+    _features_for_triangular_weights,
 )
 BAYES = _gaussian(_RoundedBayes, lambda labels: min(_WEIGHT_BYTES // (9 * labels), MAX_COLUMNS))
+GAUSSIAN = {"lda": LDA, "qda": QDA, "bayes": BAYES}
 NEIGHBOURS = Method(
     "knn", lambda seed, windows: KNeighborsClassifier(isqrt(windows)), StandardScaler, (1000, 1000)
 )

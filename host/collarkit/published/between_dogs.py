@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 from collarkit.errors import CollarError
 from collarkit.export import gerencser
 from collarkit.progress import Progress, silent
+from collarkit.published.studies import Tables
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
+from collarkit.training.classifiers import f_scores
 from collarkit.training.dataset import prepare
 from collarkit.training.folds import Folds
 from collarkit.training.options import TrainOptions
-from collarkit.training.published.selection import f_scores
-from collarkit.training.published.studies import Tables
 from collarkit.training.scores import Scores
 
 _LEVELS = {

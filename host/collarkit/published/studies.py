@@ -54,7 +54,8 @@ def kumpulainen_tables(
         }
 
         def report(task: str, done: float, total: float, row: dict[str, Any] = row) -> None:
-            progress(f"{row['sensor']}{', gyro' * row['gyro']}, {task}", done, total)
+            with_gyro = ", gyro" if row["gyro"] else ""
+            progress(f"{row['sensor']}{with_gyro}, {task}", done, total)
 
         scores = {name: each.scores for name, each in compare(recordings, named, report).items()}
         for name, paper in zip(scores, _KUMPULAINEN_TABLE_5[sensor, gyro], strict=True):
@@ -87,7 +88,7 @@ def quaternion_tables(
 
 
 def _over_shuffled_windows(recordings: Sequence[Recording], options: TrainOptions) -> Scores:
-    """Flattering: a window's overlapping neighbours are among those that were trained on."""
+    """Score as the paper does. It flatters, since overlapping windows are on both sides."""
     data, seed = prepare(recordings, options.use_gyro), options.conditions.seed
     folds = make_folds(data.recordings, options.folds, seed)
     tests = fitting.scoring_windows(data, folds, options, silent)

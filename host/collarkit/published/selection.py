@@ -8,31 +8,13 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn import config_context
 
-Rows = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from collarkit.training.classifiers import Floats, Rows, sample
 
 NEIGHBOURS = (3, 5, 9, 13, 17, 21)
 _RELIEF_WINDOWS = 6000
 _RELIEF_PROBES = 1000
 _INNER_FOLDS = 3
 _PATIENCE = 2  # steps without a gain; on a sample, one such step is often chance
-
-
-def sample(codes: Rows, count: int) -> Rows:
-    """About `count` rows at most, evenly spread, with a few of every label among them."""
-    evenly = np.unique(np.linspace(0, len(codes) - 1, count).astype(np.int64))
-    firsts = [np.flatnonzero(codes == code)[:_INNER_FOLDS] for code in np.unique(codes)]
-    return np.union1d(evenly, np.concatenate(firsts))
-
-
-def f_scores(values: NDArray[Any], codes: NDArray[Any]) -> Floats:
-    """Chen and Lin's F-score: the spread of the labels' means over the spread within labels."""
-    groups = [values[codes == code].astype(float) for code in np.unique(codes)]
-    overall = values.mean(axis=0, dtype=float)
-    between = np.sum([(group.mean(axis=0) - overall) ** 2 for group in groups], axis=0)
-    within = np.sum([group.var(axis=0) for group in groups], axis=0)
-    scores: Floats = between / (within + 1e-9)
-    return scores
 
 
 def relieff(values: NDArray[Any], codes: Rows) -> Floats:

@@ -3,11 +3,10 @@
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.training.augmentation import varied_copies
+from collarkit.training.classifiers import on_all_features
+from collarkit.training.estimators import GAUSSIAN, Method
 from collarkit.training.forest import fit_forest, fit_tree, plain_examples
-from collarkit.training.options import TrainOptions
-from collarkit.training.published.classifiers import on_all_features
-from collarkit.training.published.estimators import Method
-from collarkit.training.published.recipes import GAUSSIAN, PUBLISHED
+from collarkit.training.options import RECIPE_SOURCES, TrainOptions
 from collarkit.training.recipe import Classifier, Recipe
 
 # At 176 a clear change of behaviour still shows in the second window.
@@ -20,26 +19,31 @@ def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
     )
 
 
-def _plain(method: Method) -> Classifier:
+def _without_projections(method: Method) -> Classifier:
     kind, fit = on_all_features(method)
     return Classifier(kind, lambda given, options: fit(plain_examples(given, options), options))
 
 
 _TREE = {"tree": Classifier("tree", fit_tree)}
-_OTHERS = _TREE | {name: _plain(method) for name, method in GAUSSIAN.items()}
+_OTHERS = _TREE | {name: _without_projections(method) for name, method in GAUSSIAN.items()}
 
 RECIPES: dict[str, Recipe] = {
     "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_OTHERS}),
     "tree": _on_body_features(_TREE),
-    **PUBLISHED,
 }
+
+
+def all_recipes() -> dict[str, Recipe]:
+    """Our own recipes, and those that other packages have added."""
+    return RECIPES | {name: each for source in RECIPE_SOURCES for name, each in source().items()}
 
 
 def choose(options: TrainOptions) -> tuple[Recipe, str]:
     """The recipe that the options name, and the name of its classifier."""
-    if options.recipe not in RECIPES:
-        raise CollarError(f"there is no recipe {options.recipe}; choose {', '.join(RECIPES)}")
-    recipe = RECIPES[options.recipe]
+    recipes = all_recipes()
+    if options.recipe not in recipes:
+        raise CollarError(f"there is no recipe {options.recipe}; choose {', '.join(recipes)}")
+    recipe = recipes[options.recipe]
     classifier = options.classifier or next(iter(recipe.classifiers))
     if classifier not in recipe.classifiers:
         raise CollarError(
@@ -51,4 +55,4 @@ def choose(options: TrainOptions) -> tuple[Recipe, str]:
 
 def recipe_of(model: Model) -> Recipe:
     """The recipe whose rules for labels and calibration apply to the model."""
-    return RECIPES.get(str(model.provenance.get("recipe")), RECIPES["default"])
+    return all_recipes().get(str(model.provenance.get("recipe")), RECIPES["default"])

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import trim_mean
 
-from collarkit.training.published import estimators
-from collarkit.training.published.classifiers import (
-    on_all_features,
+from collarkit.published.classifiers import (
     on_best_features,
     on_selected_features,
 )
-from collarkit.training.published.estimators import Method, svm, tree
+from collarkit.training import estimators
+from collarkit.training.classifiers import on_all_features
+from collarkit.training.estimators import GAUSSIAN, Method, svm, tree
 from collarkit.training.recipe import Classifier, Recipe
 from collarkit.training.windows import Labelling
 
-GAUSSIAN = {"lda": estimators.LDA, "qda": estimators.QDA, "bayes": estimators.BAYES}
 _OTHERS = {**GAUSSIAN, "knn": estimators.NEIGHBOURS, "forest": estimators.FOREST}
 _KUMPULAINEN = {"tree": tree(splits=120), "svm": svm(10, "auto"), **_OTHERS}
 _GERENCSER = {"svm": svm(16, 0.001, to_unit_range=True)}
@@ -23,10 +23,8 @@ _QUATERNION = {"bayes": estimators.BAYES, "tree": tree(depth=5), "svm": svm(10, 
 
 
 def trimmed_mean(standing: NDArray[np.int16]) -> NDArray[np.float64]:
-    """Of all the standing in a recording, less a tenth at each end."""
-    cut = len(standing) // 10
-    mean: NDArray[np.float64] = np.sort(standing, axis=0)[cut : len(standing) - cut].mean(axis=0)
-    return mean
+    """The mean of all the standing in a recording, without the highest and lowest tenths."""
+    return np.asarray(trim_mean(standing, 0.1, axis=0))
 
 
 def _each(

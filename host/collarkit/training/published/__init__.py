@@ -1,1 +1,0 @@
-"""The published methods: their features, classifiers and comparisons."""
