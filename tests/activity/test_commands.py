@@ -6,8 +6,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from collarkit.activity.actigraphy import describe, measure_epochs
-from collarkit.activity.limits import Limits
+from collarkit.activity.actigraphy import sleep
 from collarkit.activity.simulated import simulate_days
 from collarkit.activity.sync import sync
 from collarkit.recordings.reader import read_recording
@@ -48,7 +47,7 @@ def test_sleep_finds_the_nap(cli, nap):
 
 def test_features_match_the_published_formulas_at_20_hz():
     recording = simulate_dog(3, [("sitting", 30), ("running", 30)])
-    (epoch,) = describe(measure_epochs(recording), Limits())["epochs"]
+    (epoch,) = sleep(recording).epochs
     samples = (recording.frames / COUNTS_PER_UNIT).reshape(-1, 5, 6).mean(axis=1)
     jerk = np.linalg.norm(np.gradient(samples[:, :3], 0.05, axis=0), axis=1)[1:-1]
     assert epoch == {
@@ -69,7 +68,7 @@ def test_gaps_and_frozen_readings_are_no_data():
     recording.frames[21000:27000] = 0
     recording.times[9000:] += 150
     recording = replace(recording, segments=(slice(0, 9000), slice(9000, 33300)), has_gyro=False)
-    epochs = describe(measure_epochs(recording), Limits())["epochs"]
+    epochs = sleep(recording).epochs
     assert [(epoch["t"], epoch["n"]) for epoch in epochs] == list(
         zip(range(0, 480, 60), [1200, 600, 0, 0, 1200, 1200, 0, 1200], strict=True)
     )
@@ -108,7 +107,7 @@ def test_a_real_still_sensor_rests_and_is_not_worn_after_two_hours(cli, real_dat
     repeated = replace(
         still, frames=frames, times=np.arange(720_000) / 100, segments=(slice(0, 720_000),)
     )
-    result = describe(measure_epochs(repeated), Limits())
+    result = sleep(repeated).summary()
     assert (states(result), result["sleep_bouts"]) == (["not_worn"] * 120, [])
 
 

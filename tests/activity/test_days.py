@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from collarkit.activity.sync import sync
-from collarkit.activity.usual import Measures, remarks
+from collarkit.activity.unusual_days import DayTotals, remarks
 from tests.activity.helpers import ASLEEP, AWAKE, TABLE, minutes, one_dog
 
 
@@ -133,11 +133,11 @@ def test_daylight_saving_changes_the_days_length_and_shifts_nothing(
 
 def test_only_real_differences_from_the_usual_stand_out():
     random = np.random.default_rng(0)
-    days = [Measures(24, *random.normal([13, 4, 1], [0.4, 0.25, 0.3])) for _ in range(40)]
-    days[2] = Measures(24, 13, 4, 5)
-    days[30] = Measures(24, 8, 7, 1)
-    days[31] = Measures(19, 8, 4, 1)  # the five missing hours may have been sleep
-    days[32] = Measures(6, 0, 6, 0)
+    days = [DayTotals(24, *random.normal([13, 4, 1], [0.4, 0.25, 0.3])) for _ in range(40)]
+    days[2] = DayTotals(24, 13, 4, 5)
+    days[30] = DayTotals(24, 8, 7, 1)
+    days[31] = DayTotals(19, 8, 4, 1)  # the five missing hours may have been sleep
+    days[32] = DayTotals(6, 0, 6, 0)
     found = {
         index: [remark.partition(":")[0] for remark in day]
         for index, day in enumerate(remarks(days))

@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from collarkit.activity.actigraphy import describe, measure_epochs
-from collarkit.activity.limits import Limits
+from collarkit.activity.actigraphy import sleep
 from collarkit.activity.sync import sync
 from collarkit.device.client import connect
 from collarkit.recordings.simulated import simulate_dog
@@ -38,7 +37,7 @@ def nap_on(virtual, database):
 
 
 def on_the_host(recording):
-    epochs = describe(measure_epochs(recording), Limits(bout_minutes=2))["epochs"]
+    epochs = sleep(recording, bout_minutes=2).epochs
     return [epoch | {"t": 0} for epoch in epochs]
 
 

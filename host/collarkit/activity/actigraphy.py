@@ -1,8 +1,9 @@
-"""Cuts a recording into the epochs that a collar would have made of it."""
+"""Finds rest and sleep in a recording, from the epochs that a collar would have made of it."""
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,28 +13,106 @@ from collar.features.motion import Motion
 from collar.frames import RATE_HZ
 from collar.journal import summary as hourly
 from collar.journal.sleep import STATES, Epoch, unpack
-from collarkit.activity.limits import Limits
-from collarkit.activity.states import NO_DATA, RESTLESS, bouts_of, states_of
+from collarkit.activity import sweep as scoring
+from collarkit.activity.limits import Limits, checked_limits
+from collarkit.activity.states import SleepBout, SleepTotals, sleep_totals, states_of
 from collarkit.errors import CollarError
+from collarkit.labels.spans import Span
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording, fifo_bytes
+from collarkit.tables import Table, as_columns, check_table_name
 
 _MOST_DAYS = 100
 _FEWEST_S = 4.5  # an epoch needs five seconds of samples
 
 
 class Actigraphy(NamedTuple):
+    """A recording's epochs, before the rule is applied."""
+
     edges_s: NDArray[np.float64]
     """Each epoch's start, then the end of the last."""
     packed: list[bytes]
     features: NDArray[np.int64]
     """What the rule looks at: rows of sample count, mean jerk and highest jerk."""
 
-    def states(self, limits: Limits) -> NDArray[np.uint8]:
-        return states_of(self.features, limits.for_rule())
+
+@dataclass(frozen=True, repr=False)
+class Sleep(SleepTotals):
+    """The rest and sleep in one recording. Times are seconds from its first sample."""
+
+    settings: Limits
+    epochs: list[dict[str, Any]]
+    """For each epoch, its start `t`, its `state` and its features."""
+    score: dict[str, float | None] | None
+    """The agreement with `truth`, if that was given."""
+    unmarked_is_awake: bool
+    """Whether `truth` marked only sleep, so that all other time was taken as awake."""
+    sweep: list[dict[str, Any]] | None
+    """A row for each pair of settings that was tried."""
+    best: dict[str, Any] | None
+    """The row of `sweep` that agrees best with `truth`."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Sleep: {len(self.epochs)} epochs, {self.sleep_like_hours} h sleep-like "
+            f"in {len(self.sleep_bouts)} bout(s)>"
+        )
+
+    def table(self, name: str = "epochs") -> Table:
+        """Return the columns of `epochs`, `bouts` or, if there was one, the `sweep`.
+
+        Raises CollarError for any other name.
+        """
+        check_table_name(name, ["epochs", "bouts", *(["sweep"] if self.sweep else [])])
+        if name == "bouts":
+            return as_columns(SleepBout._fields, self.sleep_bouts)
+        rows = self.sweep if self.sweep and name == "sweep" else self.epochs
+        return as_columns(rows[0], (list(row.values()) for row in rows))
+
+    def summary(self) -> dict[str, Any]:
+        """Return the result as plain data for JSON, without the parts that were not asked for."""
+        parts = vars(self) | {"settings": self.settings._asdict()}
+        parts["sleep_bouts"] = [bout._asdict() for bout in self.sleep_bouts]
+        del parts["unmarked_is_awake"]
+        return {key: value for key, value in parts.items() if value is not None}
+
+
+def sleep(
+    recording: Recording,
+    *,
+    truth: Sequence[Span] | None = None,
+    asleep: str | Collection[str] = scoring.SLEEP_LABELS,
+    sweep: bool = False,
+    progress: Progress = silent,
+    **settings: float,
+) -> Sleep:
+    """Apply the collar's sleep rule to a recording.
+
+    `settings` are `rest_jerk`, `worn_jerk`, `bout_minutes` and `not_worn_minutes`. `truth`, from
+    `read_labels`, is scored against, and `asleep` names its labels that mean sleep. `sweep` tries
+    other thresholds and bout lengths too. Raises CollarError for a bad setting, a recording of
+    under 5 s or over 100 days, or a `truth` that marks no sleep in it.
+    """
+    limits = checked_limits(settings)
+    actigraphy = measure_epochs(recording, progress)
+    edges_s, features = actigraphy.edges_s, actigraphy.features
+    states = states_of(features, limits.for_rule())
+    labels = [asleep] if isinstance(asleep, str) else asleep
+    marks = None if truth is None else scoring.truth_of(edges_s, truth, labels)
+    rows = scoring.sweep(edges_s, features, limits, marks) if sweep else None
+    return Sleep(
+        **vars(sleep_totals(edges_s, states)),
+        settings=limits,
+        epochs=_epoch_rows(actigraphy, states),
+        score=scoring.score(states, marks) if marks else None,
+        unmarked_is_awake=bool(marks and marks.unmarked_is_awake),
+        sweep=rows,
+        best=scoring.best_of(rows, limits) if rows and marks else None,
+    )
 
 
 def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigraphy:
+    """Cut a recording into epochs. Raises CollarError if it is too short or too long."""
     if recording.times[-1] > _MOST_DAYS * 86400:
         raise CollarError(
             f"{recording.source} spans more than {_MOST_DAYS} days; check its times, or split it"
@@ -49,7 +128,7 @@ def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigra
     if epoch.seconds:
         packed.append(epoch.take())
     features = np.array([unpack(one)[:3] for one in packed], np.int64).reshape(-1, 3)
-    # A collar would finish the last epoch with silence; a few stray seconds are not worth one.
+    # A last epoch that is too short to judge is left out, since it would count as `no_data`.
     if packed and end_s - edges_s[-1] < _FEWEST_S:
         end_s, packed, features = edges_s.pop(), packed[:-1], features[:-1]
     if not packed:
@@ -74,38 +153,10 @@ def _seconds(recording: Recording) -> Iterator[tuple[float, float, Motion | None
             yield start_s, end_s, motion
 
 
-def describe(actigraphy: Actigraphy, limits: Limits) -> dict[str, Any]:
-    """The epochs with their published features, the bouts, and the totals."""
-    states = actigraphy.states(limits)
-    epochs = [
+def _epoch_rows(actigraphy: Actigraphy, states: NDArray[np.uint8]) -> list[dict[str, Any]]:
+    return [
         {"t": round(t, 2), "state": STATES[state], **json.loads(f"{{{hourly.features(packed)}}}")}
         for t, state, packed in zip(
             actigraphy.edges_s.tolist(), states, actigraphy.packed, strict=False
         )
     ]
-    return {"settings": limits._asdict(), "epochs": epochs, **summarise(actigraphy, states)}
-
-
-def summarise(actigraphy: Actigraphy, states: NDArray[np.uint8]) -> dict[str, Any]:
-    edges_s = actigraphy.edges_s.tolist()
-    totals = np.bincount(states, np.diff(edges_s), len(STATES)) / 60
-    minutes = dict(zip(STATES, totals.tolist(), strict=True))
-    bouts: list[dict[str, Any]] = [
-        {
-            "start": round(edges_s[run.start], 2),
-            "end": round(edges_s[run.stop], 2),
-            "duration_min": math.ceil((edges_s[run.stop] - edges_s[run.start]) / 60 - 0.5),
-            "restless_min": int(np.count_nonzero(states[run] == RESTLESS)),
-            # One active epoch does not end a bout, so more data could still have joined it.
-            "open": len(states) - run.stop < 2 and bool(states[-1] < NO_DATA),
-        }
-        for run in bouts_of(states)
-    ]
-    restlessness = minutes["restless"] * 60 / (minutes["sleep_like"] or 1)
-    return {
-        "sleep_bouts": bouts,
-        "minutes": {state: round(total, 1) for state, total in minutes.items()},
-        "sleep_like_hours": round(minutes["sleep_like"] / 60, 2),
-        "longest_bout_min": max((bout["duration_min"] for bout in bouts), default=0),
-        "restlessness_per_sleep_hour": round(restlessness, 2),
-    }

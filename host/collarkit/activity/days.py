@@ -2,20 +2,20 @@
 
 import sqlite3
 from collections import Counter
-from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collar.journal.sleep import STATES
 from collarkit.activity.database import open_database, transaction
-from collarkit.activity.history import Epochs, History, read_histories
+from collarkit.activity.epochs import Epochs
+from collarkit.activity.history import History, read_histories
+from collarkit.activity.results import Activities, Activity, Bout, Day
 from collarkit.activity.states import RESTLESS, bouts_of, is_worn, stretches
-from collarkit.activity.usual import Measures, remarks
-from collarkit.activity.zones import Offsets, local_offsets
+from collarkit.activity.unusual_days import remarks
+from collarkit.activity.zones import Offsets, local_offsets, named_zone
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import name_key
@@ -24,75 +24,23 @@ DAY_S = 86400
 _DAY_ZERO = date(1970, 1, 1)
 
 
-class Bout(NamedTuple):
-    start: datetime | None
-    end: datetime | None
-    duration_min: int
-    restless_min: int
-
-
-@dataclass(eq=False)
-class Day:
-    """A local day, or up to 24 hours of a boot that has no date."""
-
-    date: date | None
-    title: str
-    epochs: Epochs
-    clock_s: NDArray[np.float64]
-    """Each epoch's start, in wall-clock seconds from midnight; if undated, from the boot."""
-    lengths_s: NDArray[np.float64]
-    length_h: float
-    hours: dict[str, float]
-    """For each state. Time with no record at all counts as `no_data`."""
-    behaviour_hours: dict[str, float]
-    """While the collar was worn."""
-    bouts: list[Bout] = field(default_factory=list)
-    """Those that ended on this day, whole."""
-    remarks: list[str] = field(default_factory=list)
-    """How it stands out from this dog's usual."""
-
-    @property
-    def worn_h(self) -> float:
-        return sum(self.hours[state] for state in ("sleep_like", "restless", "rest", "active"))
-
-    @property
-    def coverage(self) -> float:
-        return min(self.worn_h / self.length_h, 1)
-
-    @property
-    def longest_bout_min(self) -> int:
-        return max((bout.duration_min for bout in self.bouts), default=0)
-
-    @property
-    def restlessness(self) -> float:
-        """Restless minutes for each hour of sleep."""
-        return self.hours["restless"] * 60 / (self.hours["sleep_like"] or 1)
-
-    @property
-    def measures(self) -> Measures:
-        return Measures(
-            self.worn_h, self.hours["sleep_like"], self.hours["active"], self.restlessness
-        )
-
-
-class Activity(NamedTuple):
-    dog: str
-    collars: list[str]
-    days: list[Day]
-    undated: list[Day]
-    lost_minutes: dict[str, int]
-    """About how many of its minutes were lost, for each reason."""
-
-
 def read_activity(
-    path: Path,
+    path: str | Path,
     dog: str | None = None,
     first: date = date.min,
     last: date = date.max,
-    zone: tzinfo | None = None,
+    zone: str | tzinfo | None = None,
     progress: Progress = silent,
-) -> list[Activity]:
-    """Every dog's days, or one dog's, from `first` to `last`."""
+) -> Activities:
+    """Return a list of every dog in the database at `path`, or of those called `dog`.
+
+    Each has its days from `first` to `last`. They follow `zone`, such as "Europe/Helsinki", or
+    else the hosts that synced the collar. Raises CollarError if the file cannot be read or
+    nothing matches.
+    """
+    path = Path(path)
+    if isinstance(zone, str):
+        zone = named_zone(zone)
     with open_database(path, create=False) as database, transaction(database, writing=False):
         histories = read_histories(database, progress)
         if not histories:
@@ -115,10 +63,10 @@ def read_activity(
         activity.days[:] = [day for day in activity.days if day.date and first <= day.date <= last]
         if (first, last) != (date.min, date.max):
             activity.undated.clear()
-    activities = [activity for activity in activities if activity.days or activity.undated]
-    if not activities:
+    found = Activities(each for each in activities if each.days or each.undated)
+    if not found:
         raise CollarError(f"{path} has nothing on those days; leave out the dates to see it all")
-    return activities
+    return found
 
 
 def _activity(database: sqlite3.Connection, history: History, zone: tzinfo | None) -> Activity:
@@ -127,7 +75,7 @@ def _activity(database: sqlite3.Connection, history: History, zone: tzinfo | Non
     if not undated.all():
         offsets = local_offsets(history.zones, zone)
         days = _dated_days(database, history.epochs[~undated], offsets)
-        for day, found in zip(days, remarks([day.measures for day in days]), strict=True):
+        for day, found in zip(days, remarks([day.totals for day in days]), strict=True):
             day.remarks = found
     others = _undated_days(database, history.epochs[undated])
     return Activity(history.dog, history.collars, days, others, dict(history.lost_minutes))
@@ -149,7 +97,7 @@ def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) 
         days[number] = _day(
             database, when, str(when), epochs[own], clock_s[own], lengths_s[own], float(length_h)
         )
-    for run in bouts_of(epochs["state"], epochs["apart"]):
+    for run in bouts_of(epochs["state"], epochs["after_break"]):
         last = run.stop - 1
         start, end = (
             datetime.fromtimestamp(round(unix_s), timezone(timedelta(seconds=int(offset))))
@@ -176,7 +124,7 @@ def _undated_days(database: sqlite3.Connection, epochs: Epochs) -> list[Day]:
             by_number[number] = _day(
                 database, None, title, own[run], clock_s[run], lengths_s[run], length_h
             )
-        for run in bouts_of(own["state"], own["apart"]):
+        for run in bouts_of(own["state"], own["after_break"]):
             by_number[numbers[run][-1]].bouts.append(_bout(None, None, own[run], lengths_s[run]))
         days += by_number.values()
     return days
@@ -206,10 +154,10 @@ def _day(
 
 
 def _behaviour_hours(database: sqlite3.Connection, epochs: Epochs) -> dict[str, float]:
-    """A collar on a table has labels too, so only the stretches that it was worn count."""
+    """Add up the labels while the collar was worn. It also gives labels on a table."""
     worn = is_worn(epochs["state"])
     seconds: Counter[str] = Counter()
-    for run in stretches(np.where(worn, epochs["boot"], 0), epochs["apart"]):
+    for run in stretches(np.where(worn, epochs["boot"], 0), epochs["after_break"]):
         if worn[run.start]:
             first, last = epochs[run.start], epochs[run.stop - 1]
             rows = database.execute(

@@ -10,21 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.journal.sleep import LONGEST_HOLE_S, Rule
+from collarkit.activity.epochs import EPOCH, STORED, Epochs
 from collarkit.activity.placement import Boot, place
 from collarkit.activity.states import label_epochs, stretches
 from collarkit.activity.swaps import join_collars
 from collarkit.progress import Progress
 from collarkit.recordings.cells import clean_name, name_key
-
-Epochs = NDArray[Any]
-"""An array of `EPOCH`."""
-
-_STORED = ("boot", "end_s", "length_s", "setup", "n", "jerk_mean", "jerk_max")
-EPOCH = np.dtype(
-    [(name, "i4") for name in [*_STORED, "rest_jerk"]]
-    # Unix times are NaN when undated. `apart` marks a hole before the epoch.
-    + [("start", "f8"), ("end", "f8"), ("state", "u1"), ("apart", "?")]
-)
 
 
 class History(NamedTuple):
@@ -71,9 +62,9 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDA
     boots, parts, given = [], [], []
     ids = database.execute("SELECT id FROM boots WHERE collar = ? ORDER BY rank", (collar,))
     for (boot,) in ids.fetchall():
-        columns = _read_array(database, f"{', '.join(_STORED)} FROM epochs", boot, np.int32).T
+        columns = _read_array(database, f"{', '.join(STORED)} FROM epochs", boot, np.int32).T
         part = np.zeros(columns.shape[1], EPOCH)
-        for name, column in zip(_STORED, columns, strict=True):
+        for name, column in zip(STORED, columns, strict=True):
             part[name] = column
         readings = _read_array(database, "uptime_s, unix_s, zone_min FROM clock_readings", boot)
         boots.append(Boot(int(part["end_s"].max(initial=0)), readings[:, :2]))
@@ -91,8 +82,8 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDA
         if len(part):
             start_s = part["end_s"] - part["length_s"]
             part["start"], part["end"] = boot.unix_s(start_s), boot.unix_s(part["end_s"])
-            part["apart"][0] = not abs(part["start"][0] - previous_end) <= LONGEST_HOLE_S
-            part["apart"][1:] = start_s[1:] - part["end_s"][:-1] > LONGEST_HOLE_S
+            part["after_break"][0] = not abs(part["start"][0] - previous_end) <= LONGEST_HOLE_S
+            part["after_break"][1:] = start_s[1:] - part["end_s"][:-1] > LONGEST_HOLE_S
             previous_end = part["end"][-1]
     return np.concatenate(parts), zones[~np.isnan(zones[:, 0])]
 
@@ -130,9 +121,9 @@ def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
     """Each epoch is judged by the limits that the collar had at the time."""
     features = np.column_stack([epochs["n"], epochs["jerk_mean"], epochs["jerk_max"]])
     rules: list[Rule] = []
-    for run in stretches(epochs["setup"], epochs["apart"]):
+    for run in stretches(epochs["setup"], epochs["after_break"]):
         limits = setups[epochs["setup"][run.start]][1:]
-        if epochs["apart"][run.start]:
+        if epochs["after_break"][run.start]:
             rules.append(Rule(limits))
         rules[-1].limits = limits
         epochs["rest_jerk"][run] = limits[0]
@@ -150,7 +141,7 @@ def _split_by_dog(
     dogs[:first_named] = [dogs[first_named]] * first_named
     owned = {dog: np.zeros(len(epochs), bool) for dog in dogs}
     for index, (run, dog) in enumerate(zip(runs, dogs, strict=True)):
-        epochs["apart"][run.start] |= dog != dogs[index - 1]
+        epochs["after_break"][run.start] |= dog != dogs[index - 1]
         owned[dog][run] = True
     return owned
 
@@ -159,10 +150,10 @@ def _merge(namesakes: list[History]) -> list[History]:
     """Collars with one name are one dog, unless they were worn at the same time."""
     epochs = join_collars(each.epochs for each in namesakes)
     if epochs is None:
-        apart = (
+        dogs = (
             each._replace(dog=f"{each.name} (collar {each.collars[0]})") for each in namesakes
         )
-        return [history for each in apart for history in _merge([each])]
+        return [history for each in dogs for history in _merge([each])]
     return [
         namesakes[0]._replace(
             collars=[each.collars[0] for each in namesakes],

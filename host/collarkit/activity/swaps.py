@@ -1,14 +1,12 @@
 """Joins the epochs of collars that one dog wore in turn, counting no time twice."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from collarkit.activity.epochs import Epochs
 from collarkit.activity.states import is_worn, stretches
-
-Epochs = NDArray[Any]
 
 _LONGEST_SWAP_S = 2 * 3600
 _SHORT_SWAP_S = 15 * 60
@@ -31,14 +29,14 @@ def join_collars(collars: Iterable[Epochs]) -> Epochs | None:
     start, end, jerk = epochs["start"], epochs["end"], epochs["jerk_mean"]
     kept = np.isnan(start)
     shared_s = [0.0]
-    for wanted in (True, False):
+    for worn_turn in (True, False):  # unworn epochs fill only the time that is left
         for collar in range(len(parts)):
             others = dated[kept[dated]]
-            own = dated[(source[dated] == collar) & (worn[dated] == wanted)]
+            own = dated[(source[dated] == collar) & (worn[dated] == worn_turn)]
             overlap_s = _covered_s(start[own], end[own], start[others], end[others])
             clashes = overlap_s > _ROUNDING_S
             kept[own[~clashes]] = True
-            for run in stretches(clashes, epochs["apart"][own]) if wanted else ():
+            for run in stretches(clashes, epochs["after_break"][own]) if worn_turn else ():
                 if clashes[run.start]:
                     ours = own[run]
                     theirs = others[
@@ -50,7 +48,7 @@ def join_collars(collars: Iterable[Epochs]) -> Epochs | None:
     most_s = max(_SHORT_SWAP_S, _MOST_SHARED * np.nansum((end - start)[kept & worn]))
     if max(shared_s) > _LONGEST_SWAP_S or sum(shared_s) > most_s:
         return None
-    epochs["apart"][1:] |= ~kept[:-1]
+    epochs["after_break"][1:] |= ~kept[:-1]
     joined: Epochs = epochs[order[kept[order]]]
     return joined
 

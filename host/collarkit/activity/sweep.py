@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collarkit.activity.actigraphy import Actigraphy, summarise
 from collarkit.activity.limits import Limits
-from collarkit.activity.states import NO_DATA, in_bout
-from collarkit.errors import CollarError
+from collarkit.activity.states import NO_DATA, in_bout, sleep_totals, states_of
+from collarkit.errors import CollarError, Option
 from collarkit.labels.spans import Span
 from collarkit.recordings.cells import listed, name_key
 
@@ -19,29 +18,33 @@ SLEEP_LABELS = ("sleep", "asleep", "sleeping", "sleep_like", "nap", "napping")
 
 
 class Truth(NamedTuple):
+    """What an owner's notes say of each epoch."""
+
     asleep: NDArray[np.bool_]
     known: NDArray[np.bool_]
-    """The epochs that the notes speak for."""
+    """The epochs that can be scored."""
     unmarked_is_awake: bool
 
 
 def truth_of(
-    actigraphy: Actigraphy,
+    edges_s: NDArray[np.float64],
     spans: Sequence[Span],
     sleep_labels: Collection[str] = SLEEP_LABELS,
 ) -> Truth:
-    """An epoch is what most of it is marked as.
+    """Give each epoch the label that covers most of it. Raises CollarError if none means sleep.
 
-    Notes of sleep alone leave the rest awake; notes with other labels leave the rest unscored.
+    If the notes mark only sleep, unmarked time is awake. Otherwise it is not scored.
     """
     spans = [span for span in spans if span.end > span.start and not span.is_sync]
     wanted = set(map(name_key, sleep_labels))
     sleeping = [span for span in spans if name_key(span.label) in wanted]
     if not sleeping:
         found = listed([span.label for span in spans])
-        raise CollarError(f"no label means sleep (found {found}); name it with --asleep LABEL")
-    asleep = _covered(actigraphy.edges_s, sleeping)
-    marked = _covered(actigraphy.edges_s, spans)
+        raise CollarError(
+            f"no label means sleep (found {found})", "name it with ", Option("asleep", "LABEL")
+        )
+    asleep = _covered(edges_s, sleeping)
+    marked = _covered(edges_s, spans)
     if not (marked >= 0.5).any():
         raise CollarError("the labels cover no epoch; count their times from the first sample")
     if len(sleeping) == len(spans):
@@ -67,25 +70,32 @@ def score(states: NDArray[np.uint8], truth: Truth) -> dict[str, float | None]:
 
 
 def sweep(
-    actigraphy: Actigraphy, limits: Limits, truth: Truth | None = None
+    edges_s: NDArray[np.float64],
+    features: NDArray[np.int64],
+    limits: Limits,
+    truth: Truth | None = None,
 ) -> list[dict[str, Any]]:
     """A row for each threshold and bout length of a grid that includes those of `limits`."""
     rows = []
     for rest_jerk in sorted({*REST_JERKS, limits.rest_jerk}):
         for bout_minutes in sorted({*BOUT_MINUTES, limits.bout_minutes}):
-            varied = {"rest_jerk": rest_jerk, "bout_minutes": bout_minutes}
-            states = actigraphy.states(
-                limits._replace(rest_jerk=rest_jerk, bout_minutes=bout_minutes)
-            )
-            summary = summarise(actigraphy, states)
-            del summary["minutes"]
-            summary["bouts"] = len(summary.pop("sleep_bouts"))
-            rows.append(varied | summary | (score(states, truth) if truth else {}))
+            varied = limits._replace(rest_jerk=rest_jerk, bout_minutes=bout_minutes)
+            states = states_of(features, varied.for_rule())
+            totals = sleep_totals(edges_s, states)
+            row = {
+                "rest_jerk": rest_jerk,
+                "bout_minutes": bout_minutes,
+                "sleep_like_hours": totals.sleep_like_hours,
+                "longest_bout_min": totals.longest_bout_min,
+                "restlessness_per_sleep_hour": totals.restlessness_per_sleep_hour,
+                "bouts": len(totals.sleep_bouts),
+            }
+            rows.append(row | (score(states, truth) if truth else {}))
     return rows
 
 
 def best_of(rows: Sequence[dict[str, Any]], limits: Limits) -> dict[str, Any]:
-    """The most accurate row, and of equals the nearest to `limits`."""
+    """Return the most accurate row. A tie goes to the settings nearest to `limits`."""
     return max(
         rows,
         key=lambda row: (
@@ -108,5 +118,5 @@ def _covered(edges_s: NDArray[np.float64], spans: Iterable[Span]) -> NDArray[np.
     return np.diff(np.interp(edges_s, times, totals)) / np.diff(edges_s)
 
 
-def _share(part: int, whole: int) -> float | None:
-    return round(part / whole, 4) if whole else None
+def _share(part: int, total: int) -> float | None:
+    return round(part / total, 4) if total else None

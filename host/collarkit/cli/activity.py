@@ -13,6 +13,7 @@ from collarkit.errors import CollarError
 from collarkit.progress import Progress
 
 if TYPE_CHECKING:
+    from collarkit.activity.actigraphy import Sleep
     from collarkit.device.client import Collar
 
 _DATABASE = Path("collar.db")
@@ -70,60 +71,53 @@ def _date(text: str) -> date:
 
 
 def _sleep(args: argparse.Namespace) -> None:
-    from collarkit.activity import sweep
-    from collarkit.activity.actigraphy import describe, measure_epochs
-    from collarkit.activity.limits import Limits
+    from collarkit.activity.actigraphy import sleep
+    from collarkit.activity.limits import Limits, checked_limits
+    from collarkit.activity.sweep import SLEEP_LABELS
     from collarkit.labels.reader import read_labels
     from collarkit.recordings.reader import read_recording
 
-    limits = Limits(**{key: vars(args)[key] for key in Limits._fields if vars(args)[key]})
-    limits.for_rule()  # a bad setting should not wait for a long file
+    settings = {key: vars(args)[key] for key in Limits._fields if vars(args)[key]}
+    checked_limits(settings)  # a bad setting should not wait for a long file
     choices = {name: vars(args)[name] for name in ("subject", "observation", "encoding")}
     spans = read_labels(args.truth, **choices) if args.truth else None
     with progress_display() as progress:
         recording = read_recording(args.file, reading_options(args), progress)
-        actigraphy = measure_epochs(recording, progress)
-    result = describe(actigraphy, limits)
-    if minutes := result["minutes"]["no_data"]:
+        result = sleep(
+            recording,
+            truth=spans,
+            asleep=args.asleep or SLEEP_LABELS,
+            sweep=args.sweep,
+            progress=progress,
+            **settings,
+        )
+    if minutes := result.minutes["no_data"]:
         say(f"{minutes:g} minutes are `no_data`: gaps, or readings that never change.")
-    truth = None
-    if spans is not None:
-        truth = sweep.truth_of(actigraphy, spans, args.asleep or sweep.SLEEP_LABELS)
-        result["score"] = sweep.score(actigraphy.states(limits), truth)
-        if truth.unmarked_is_awake:
-            say("The labels mark only sleep, so all other time counts as awake.")
-    if args.sweep:
-        result["sweep"] = sweep.sweep(actigraphy, limits, truth)
-        if truth:
-            result["best"] = sweep.best_of(result["sweep"], limits)
+    if result.unmarked_is_awake:
+        say("The labels mark only sleep, so all other time counts as awake.")
     if args.json:
-        show_json(result)
+        show_json(result.summary())
     else:
         _show_sleep(result)
 
 
-def _show_sleep(result: dict[str, Any]) -> None:
-    show_table([("state", "minutes"), *result["minutes"].items()])
+def _show_sleep(result: "Sleep") -> None:
+    show_table([("state", "minutes"), *result.minutes.items()])
     show()
     bouts = [
-        (
-            _elapsed(bout["start"]),
-            _elapsed(bout["end"]),
-            bout["duration_min"],
-            bout["restless_min"],
-        )
-        for bout in result["sleep_bouts"]
+        (_elapsed(bout.start), _elapsed(bout.end), bout.duration_min, bout.restless_min)
+        for bout in result.sleep_bouts
     ]
     if bouts:
         show_table([("bout from", "to", "minutes", "restless"), *bouts])
     else:
         show("No sleep bouts.")
-    for rows in (result.get("sweep"), [result["score"]] if "score" in result else None):
+    for rows in (result.sweep, [result.score] if result.score else None):
         if rows:
             show()
             cells = [["-" if cell is None else cell for cell in row.values()] for row in rows]
             show_table([list(rows[0]), *cells])
-    if best := result.get("best"):
+    if best := result.best:
         show()
         show(
             f"Best: rest_jerk {best['rest_jerk']} and bout_minutes {best['bout_minutes']}. "
@@ -154,7 +148,6 @@ def _sync(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace) -> None:
     from collarkit.activity.days import read_activity
-    from collarkit.activity.zones import named_zone
     from collarkit.files import ACTIVITY_PAGE, check_outputs
     from collarkit.reports.activity_page import write_activity_page
     from collarkit.reports.activity_tables import table_outputs, tables, write_tables
@@ -166,9 +159,10 @@ def _report(args: argparse.Namespace) -> None:
     if args.csv:
         outputs += table_outputs(args.csv, args.epochs).items()
     check_outputs(outputs, [args.db])
-    zone = named_zone(args.timezone) if args.timezone else None
     with progress_display() as progress:
-        activities = read_activity(args.db, args.dog, args.first, args.last, zone, progress)
+        activities = read_activity(
+            args.db, args.dog, args.first, args.last, args.timezone or None, progress
+        )
         written = []
         if page:
             write_activity_page(activities, page)

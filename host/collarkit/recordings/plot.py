@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.files import PICTURE, PICTURE_TITLE, writing
 from collarkit.recordings.samples import Samples
 from collarkit.text import printable
@@ -46,7 +46,9 @@ def draw(
     Raises CollarError for too many runs, or if `path` holds anything but a picture of ours.
     """
     if len(runs) > MAX_RECORDINGS:
-        raise CollarError(f"a plot holds {MAX_RECORDINGS} recordings at most; choose with --dog")
+        raise CollarError(
+            f"a plot holds {MAX_RECORDINGS} recordings at most", "choose with ", Option("dog")
+        )
     panels = [_Panel(run, False, printable(run.source)[-150:]) for run in runs]
     if len(runs) == 1 and runs[0].has_gyro:
         panels.append(_Panel(runs[0], True, ""))

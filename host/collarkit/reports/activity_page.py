@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.journal.sleep import JERK_UNIT, LONGEST_HOLE_S, STATES
-from collarkit.activity import usual
-from collarkit.activity.days import DAY_S, Activity, Day
-from collarkit.activity.history import Epochs
+from collarkit.activity import unusual_days
+from collarkit.activity.days import DAY_S
+from collarkit.activity.epochs import Epochs
+from collarkit.activity.results import Activity, Day
 from collarkit.activity.states import NO_DATA, RESTLESS, SLEEP_LIKE, stretches
 from collarkit.files import ACTIVITY_PAGE, writing
 from collarkit.reports.page import render_page
@@ -42,9 +43,9 @@ def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
     """Write one page for all the dogs. Raises CollarError if `path` holds any other file."""
     page = render_page(
         "activity.html",
-        dogs=[_dog(activity) for activity in activities],
-        usual=usual,
-        hours=usual.hours_text,
+        dogs=[_section_values(activity) for activity in activities],
+        unusual_days=unusual_days,
+        hours=unusual_days.hours_text,
         day_name=_day_name,
         strip=lambda day: _bands(day.epochs["state"], day.clock_s, day.lengths_s),
         jerk_ticks={f"{jerk:g}": _height(np.array(jerk * JERK_UNIT)) for jerk in (0.1, 1, 10)},
@@ -53,11 +54,12 @@ def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
         temporary.write_text(page, encoding="utf-8")
 
 
-def _dog(activity: Activity) -> dict[str, Any]:
+def _section_values(activity: Activity) -> dict[str, Any]:
+    """What the template needs for one dog."""
     days = {day.date: day for day in activity.days if day.date}
     mornings = sorted({when + timedelta(after) for when in days for after in (0, 1)})
     nights = {when: night for when in mornings if (night := _night(days, when))}
-    # The latest night that is worth a look, or else the fullest.
+    # The page shows the latest night that has enough epochs, or else the one that has most.
     featured = max(
         reversed(nights.values()),
         key=lambda night: min(night.epochs, _FEWEST_NIGHT_EPOCHS),
@@ -67,23 +69,23 @@ def _dog(activity: Activity) -> dict[str, Any]:
         last = max(days)
         featured = _trace(f"Daytime, {_day_name(last)}", _NIGHT_TO_H, [(days[last], 0)])
 
-    full = [day for day in days.values() if day.worn_h >= usual.FULL_DAY_H]
+    full = [day for day in days.values() if day.worn_h >= unusual_days.FULL_DAY_H]
     counted = full or activity.days + activity.undated
     totals: Counter[str] = Counter()
     behaviours: Counter[str] = Counter()
     for day in counted:
         totals.update(day.hours)
         behaviours.update(day.behaviour_hours)
-    each = len(full) or 1
+    day_count = len(full) or 1
     months = groupby(reversed(days.items()), lambda item: f"{item[0]:%B %Y}")
     return {
         **activity._asdict(),
         "full_days": len(full),
-        "hours": {state: total / each for state, total in totals.items()},
+        "hours": {state: total / day_count for state, total in totals.items()},
         "restlessness": totals["restless"] * 60 / (totals["sleep_like"] or 1),
         "longest_bout_h": max(day.longest_bout_min for day in [*counted, *activity.days]) / 60,
         "coverage": _coverage(list(days.values())),
-        "behaviours": {label: total / each for label, total in behaviours.most_common()},
+        "behaviours": {label: total / day_count for label, total in behaviours.most_common()},
         "months": [(month, [day for _, day in group]) for month, group in months],
         "nights": nights,
         "featured": featured,
@@ -143,7 +145,7 @@ def _height(jerk: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def _holes(clock_s: NDArray[np.float64], lengths_s: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Where an epoch does not follow on from the last, as also when the clocks change."""
+    """Mark each epoch that comes after a hole in the record or a change of the clocks."""
     return np.append(True, abs(np.diff(clock_s) - lengths_s[:-1]) > LONGEST_HOLE_S)
 
 
