@@ -12,6 +12,8 @@ export COLLAR_DATA
 install: .venv/installed
 
 .venv/installed: pyproject.toml uv.lock
+	@test "$$(uname -sm)" != "Darwin x86_64" || { echo "collarkit does not install on an Intel Mac, \
+	or under Rosetta: numba, llvmlite and cryptography have no wheels for it" >&2; exit 1; }
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv==0.14.0; }
 	$(BIN)/uv sync --quiet --locked --inexact --compile-bytecode --python $(BIN)/python
 	touch $@

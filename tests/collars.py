@@ -57,6 +57,23 @@ def on_board(virtual, source):
         return repl.call("(lambda source: exec(source) or globals().get('result'))", source)
 
 
+def write_files(virtual, files):
+    """Put each text at its path on the board, as a user would."""
+    source = f"""
+import os
+for path, content in {files!r}.items():
+    parts = path.split('/')
+    for depth in range(2, len(parts)):
+        if not exists('/'.join(parts[:depth])): os.mkdir('/'.join(parts[:depth]))
+    with open(path, 'w') as file: file.write(content)
+"""
+    on_board(virtual, source)
+
+
+def read_files(virtual, paths):
+    return on_board(virtual, f"result = {{path: open(path).read() for path in {list(paths)!r}}}")
+
+
 def mpremote(virtual, *arguments):
     command = [sys.executable, "-m", "mpremote", "connect", virtual.port, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout

@@ -50,7 +50,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def micropython():
     if not is_supported():
-        pytest.skip("MicroPython's viper needs x86-64 Linux or macOS")
+        pytest.skip("the virtual collar needs x86-64 Linux")
     return find_micropython()
 
 

@@ -7,14 +7,16 @@ from collarkit.firmware import FIRMWARE
 
 @pytest.fixture
 def newer_firmware(monkeypatch):
-    """Make `flash` install a version 9 in which two files differ; `app` may be replaced too."""
+    """Make `flash` install a version 9 in which `app` and any `others` differ."""
 
-    def release(app=None):
+    def release(app=None, others=None):
         app = app or (FIRMWARE / "collar" / "app.py").read_text("utf-8") + "\nNEWER = True\n"
         changed = {
             "__init__.mpy": compile_source('VERSION = "9"', "__init__.py", "x64"),
             "app.mpy": compile_source(app, "app.py", "x64"),
         }
+        for path, source in (others or {}).items():
+            changed[f"{path}.mpy"] = compile_source(source, f"{path}.py", "x64")
         monkeypatch.setattr(install, "compile_firmware", lambda a: compile_firmware(a) | changed)
 
     return release

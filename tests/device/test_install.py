@@ -1,15 +1,17 @@
 import dataclasses
 import io
 import math
+from pathlib import Path
 
 import pytest
 
+from collar import VERSION
 from collarkit.compiler import compile_source
 from collarkit.device.client import connect
 from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.repl import digest
 from collarkit.errors import CollarError
-from collarkit.export.folder import load_model
+from collarkit.export.folder import load_model, save_model
 from tests.collars import (
     LONG_WALK,
     assert_one_line,
@@ -59,11 +61,48 @@ def test_firmware_that_fails_its_trial_is_not_switched_to(cli, collar_factory, n
     assert hello(virtual)["firmware"] == "0.1.0"
 
 
+@pytest.mark.parametrize("path", ["features/body", "features/published/quaternion", "zz_new"])
+def test_every_module_is_tried(cli, collar_factory, newer_firmware, path):
+    virtual = collar_factory(speed=200)
+    newer_firmware(others={path: "1 / 0"})
+    assert_one_line(cli("flash"), "failed its trial", "ZeroDivisionError")
+    assert hello(virtual)["firmware"] == VERSION
+
+
+def test_modules_that_do_not_fit_together_are_tried_in_turn(cli, collar_factory, newer_firmware):
+    collar_factory(speed=200)
+    large = {f"large{n}": "BALLAST = [bytearray(1000) for _ in range(45)]" for n in range(3)}
+    newer_firmware(others=large | {"last": "1 / 0"})
+    assert_one_line(cli("flash"), "collar.last raised ZeroDivisionError")
+    newer_firmware(others={"huge": "BALLAST = bytearray(500_000)"})
+    assert_one_line(cli("flash"), "collar.huge raised MemoryError")
+    newer_firmware(others=large)
+    assert "on firmware 9" in cli("flash").out
+
+
+def test_flash_fails_when_no_sensor_answers(cli, collar_factory):
+    collar_factory(faults=["no-sensor"], speed=200)
+    assert_one_line(cli("flash"), "runs starter", "no sensor answers", "collar doctor")
+    for flags in ([], ["--all"]):
+        result = cli("flash", "--json", *flags)
+        assert result.status == 1 and '"ok": false' in result.out
+
+
+def test_the_library_takes_strings_paths_and_keywords(collar_factory, tmp_path):
+    port = Path(collar_factory(image=None, speed=200).port)
+    with pytest.raises(CollarError, match="check `board`"):
+        flash(port, board="xiao-esp32-c3")
+    assert flash(port, board="virtual")["model"] == "starter"
+    save_model(dataclasses.replace(JERK, name="mine"), tmp_path / "mine")
+    assert push(port, tmp_path / "mine")["model"] == "mine"
+    assert push(str(port), "starter")["model"] == "starter"
+
+
 def test_pins_can_be_overridden_and_are_remembered(cli, collar_factory):
     virtual = collar_factory(faults=["swapped-pins"], speed=200)
     assert hello(virtual)["sensor"] is None
     assert_one_line(cli("flash", "--sda", 22), "two different")
-    assert_one_line(cli("flash", "--sda", 1), "pins out of 0, 2")
+    assert_one_line(cli("flash", "--sda", 1), "pins out of 4, 5, 13")
     cli("flash", "--sda", 22, "--scl", 21)
     cli("flash", "--board", "virtual")
     assert hello(virtual)["sensor"] == "MPU-6050"

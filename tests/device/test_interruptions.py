@@ -12,9 +12,19 @@ from collarkit.device.client import connect
 from collarkit.device.install import FlashOptions, flash, push, rollback
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
+from collarkit.firmware import FIRMWARE
 from collarkit.virtual.collar import VirtualCollar
-from tests.collars import OUTING, events_until, label_at, on_board, wait_for
+from tests.collars import (
+    OUTING,
+    events_until,
+    label_at,
+    on_board,
+    read_files,
+    wait_for,
+    write_files,
+)
 
+FRAMES = (FIRMWARE / "collar" / "frames.py").read_text("utf-8") + "MINE = 1\n"
 OLD = ("0.1.0", False, "starter", "")
 
 
@@ -80,6 +90,31 @@ def test_a_power_cut_at_every_write_leaves_a_whole_version(
         with VirtualCollar(tmp_path / "cut", OUTING, math.inf) as virtual:
             booted.add(version(virtual))
     assert booted == {OLD, new}
+
+
+def test_a_power_cut_at_every_write_loses_nothing_of_the_users(
+    collar_factory, micropython, newer_firmware, tmp_path
+):
+    main = "# collarkit\nfrom collar import led\nfrom collar.boot import run\nrun()\n"
+    theirs = {"/main.py": main, "/lib/collar/led.py": "PIN = 13", "/lib/collar/frames.py": FRAMES}
+    edited = collar_factory(replay=OUTING, speed=100)
+    write_files(edited, theirs)
+    with connect(edited.port):  # so that it has booted, and is writing nothing
+        shutil.copy(edited.folder / "flash.bin", tmp_path / "edited.bin")
+    newer_firmware()
+    traced = collar_factory(tmp_path / "edited.bin", replay=OUTING, trace=tmp_path / "trace")
+    flash(traced.port, may_replace=True)
+    shutil.copy(tmp_path / "trace", tmp_path / "writes")
+    (tmp_path / "cut").mkdir()
+    booted = set()
+    for image in torn_images(micropython, tmp_path / "edited.bin", tmp_path / "writes"):
+        (tmp_path / "cut" / "flash.bin").write_bytes(image)
+        with VirtualCollar(tmp_path / "cut", OUTING, 500) as virtual:
+            booted.add(version(virtual))
+            flash(virtual.port, may_replace=True)
+            places = ["/main.py.old", "/lib/collar/led.py", "/lib/collar/set-aside/frames.py"]
+            assert read_files(virtual, places) == dict(zip(places, theirs.values(), strict=True))
+    assert booted == {OLD, CHANGES["flash"][1]}
 
 
 @pytest.mark.parametrize("share", [0.3, 0.97])

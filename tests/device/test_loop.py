@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from collarkit.device.client import connect, parse_line
+from collarkit.device.client import connect
 from collarkit.device.ports import open_port
+from collarkit.device.protocol import parse_line
 from collarkit.export.folder import load_model
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recording

@@ -4,21 +4,15 @@ import io
 import json
 import os
 import pty
-import re
-import sys
 import threading
 
 import pytest
 
 from collarkit.compiler import architecture
-from collarkit.device import discovery, micropython_image, repl
-from collarkit.device.boards import all_boards
+from collarkit.device import discovery, install, repl
 from collarkit.device.client import connect
 from collarkit.device.install import chip_of
-from collarkit.device.micropython_image import install_micropython
 from collarkit.device.ports import candidate_ports, ports_after_replug
-from collarkit.errors import CollarError
-from collarkit.progress import silent
 from tests.collars import assert_one_line, hello, json_lines, on_board
 
 
@@ -38,24 +32,13 @@ def silent_port(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def esptool(monkeypatch, tmp_path):
-    """A stand-in that notes its arguments and then runs `ending`."""
-
-    def install(ending=""):
-        log = tmp_path / "esptool.log"
-        note = f"import sys; print(*sys.argv[1:], file=open({str(log)!r}, 'a'), flush=True)"
-        monkeypatch.setattr(
-            micropython_image, "ESPTOOL", [sys.executable, "-c", f"{note}\n{ending}"]
-        )
-        monkeypatch.setattr(micropython_image, "_FIRST_BOOT_S", 0)
-        return log
-
-    return install
-
-
-def image(folder, chip_id, name="image.bin"):
-    (folder / name).write_bytes(b"\xe9" + bytes(11) + bytes([chip_id]) + bytes(100))
-    return folder / name
+def erased(monkeypatch):
+    """The ports that `flash` would have had esptool erase."""
+    ports = []
+    monkeypatch.setattr(
+        install, "install_micropython", lambda port, *_: ports.append(port) or port
+    )
+    return ports
 
 
 def test_status_lists_collars_and_sends_no_ctrl_c(cli, collar_factory, silent_port):
@@ -94,58 +77,6 @@ def test_flash_all_asks_once_about_blank_boards(cli, collar_factory, monkeypatch
     assert on_board(theirs, "result = open('main.py').read()") == "theirs = 1"
 
 
-def test_a_blank_board_is_erased_only_on_request(cli, esptool, monkeypatch, silent_port, tmp_path):
-    log = esptool()
-    monkeypatch.setattr("sys.stdin", io.StringIO())
-    assert_one_line(cli("flash"), "--board NAME")
-    assert "was not erased" in cli("flash", "--board", "esp32-devkitc").err
-    flash = ("flash", "--board", "esp32-devkitc", "--yes", "--image")
-    assert_one_line(cli(*flash, image(tmp_path, chip_id=5)), "another chip")
-    assert_one_line(cli(*flash, __file__), "not an ESP32 firmware image")
-    assert not log.exists()
-
-
-@pytest.mark.parametrize(
-    ("board", "chip_id", "arguments"),
-    [
-        ("esp32-devkitc", 0, "--chip esp32 .* write-flash --erase-all 0x1000"),
-        ("xiao-esp32-c3", 5, "--chip esp32c3 .* write-flash --erase-all 0x0"),
-        ("xiao-esp32-s3", 9, "--chip esp32s3 .* write-flash --erase-all 0x0"),
-    ],
-)
-def test_esptool_gets_the_pinned_image_and_offset_then_the_firmware_follows(
-    cli, collar_factory, esptool, monkeypatch, silent_port, tmp_path, board, chip_id, arguments
-):
-    # Once esptool has run, the port has MicroPython behind it: a virtual board under this name.
-    link, behind = silent_port[0], collar_factory(image=None, speed=200)
-    log = esptool(
-        f"import os; os.remove({str(link)!r}); os.symlink({behind.port!r}, {str(link)!r})"
-    )
-    pinned = all_boards()[board]
-    image(tmp_path, chip_id, pinned.image)
-    monkeypatch.setattr(micropython_image, "DOWNLOADS", f"{tmp_path.as_uri()}/")
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
-    monkeypatch.setattr("collarkit.device.install.chip_of", lambda facts: pinned.chip)
-    result = cli("flash", "--board", board, "--yes", "--port", link, "--json")
-    assert json.loads(result.out)["board"] == board
-    assert re.fullmatch(rf"{arguments} \S+/cache/{pinned.image}\n", log.read_text())
-
-
-def test_esptool_is_retried_slowly_and_its_failure_is_one_line(
-    cli, esptool, silent_port, tmp_path
-):
-    log = esptool("sys.exit('A fatal error occurred: No serial data\\nreceived.')")
-    result = cli("flash", "--board", "esp32-devkitc", "--yes", "--image", image(tmp_path, 0))
-    assert_one_line(result, "hold BOOT", "No serial data received.")
-    assert re.findall(r"--baud (\d+)", log.read_text()) == ["460800", "115200"]
-
-
-def test_the_real_esptool_accepts_our_arguments(tmp_path):
-    with pytest.raises(CollarError, match=r"(?i)could not open.*absent"):
-        board = all_boards()["xiao-esp32-c3"]
-        install_micropython(str(tmp_path / "absent"), board, image(tmp_path, 5), silent)
-
-
 def test_chips_and_architectures_as_boards_report_them():
     machines = [
         "Generic ESP32 module with ESP32",
@@ -161,8 +92,8 @@ def test_chips_and_architectures_as_boards_report_them():
     assert architecture(0x2A06) is None  # MicroPython 1.22
 
 
-def test_a_collar_that_speaks_but_will_not_stop_is_never_erased(cli, esptool, silent_port):
-    log, (_, far_end) = esptool(), silent_port
+def test_a_collar_that_speaks_but_will_not_stop_is_never_erased(cli, erased, silent_port):
+    _, far_end = silent_port
     done = threading.Event()
 
     def chatter():
@@ -175,16 +106,15 @@ def test_a_collar_that_speaks_but_will_not_stop_is_never_erased(cli, esptool, si
     done.set()
     speaker.join()
     assert_one_line(result, "lost the board")
-    assert not log.exists()
+    assert erased == []
 
 
-def test_flash_all_never_erases_an_old_micropython(cli, collar_factory, esptool, monkeypatch):
+def test_flash_all_never_erases_an_old_micropython(cli, collar_factory, erased, monkeypatch):
     collar_factory(image=None)
-    log = esptool()
     monkeypatch.setattr("collarkit.device.install.chip_of", lambda facts: "esp32")
     monkeypatch.setattr("collarkit.device.install.architecture", lambda mpy: None)
     assert "was not erased" in cli("flash", "--all", "--board", "esp32-devkitc", "--yes").err
-    assert not log.exists()
+    assert erased == []
 
 
 def test_ports_may_be_listed_by_path(monkeypatch, tmp_path):

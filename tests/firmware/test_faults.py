@@ -1,7 +1,6 @@
 """What the field does to a collar."""
 
 import dataclasses
-import time
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from collarkit.device.install import FlashOptions, flash
 from collarkit.device.repl import Repl
 from collarkit.device.samples import SampleStream
 from collarkit.export.folder import load_model
-from collarkit.recordings.simulated import simulate_dog
 from tests.collars import (
     LONG_WALK,
     OUTING,
@@ -181,22 +179,6 @@ def test_damaged_settings_fall_back_to_the_defaults(cli, collar_factory):
     assert "defaults apply" in hello(virtual)["faults"]["settings"]
     assert cli("config", "name", "Rex").status == 0
     assert hello(virtual)["faults"] == {}
-
-
-def test_nonsense_on_the_console_is_answered_and_harmless(collar_factory):
-    virtual = collar_factory(replay=simulate_dog(2, [("walking", 300)]))
-    with connect(virtual.port) as collar:
-        for line in (
-            b"\xff\xfe",
-            b"x" * 900,
-            b"config [1]",
-            b'config {"key":"name"} *1',
-            b"record {",
-        ):
-            collar._write(line + b"\r")
-            time.sleep(0.05)
-        status = collar.ask("status")
-    assert (status["lost"], status["faults"], virtual.supervisor.resets) == (0, {}, [])
 
 
 def test_an_hour_of_the_soak(micropython):

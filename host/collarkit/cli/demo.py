@@ -90,7 +90,7 @@ def _on_virtual_collar(model: "Model", wearer: "Recording") -> None:
 def _on_host(model: "Model", wearer: "Recording") -> None:
     from collarkit.training.prediction import predict
 
-    say("The virtual collar needs x86-64 Linux or macOS, so the same pipeline runs on the host.")
+    say("The virtual collar needs x86-64 Linux, so the same pipeline runs on the host.")
     said = predict(model, wearer)
     for t, label, confidence in zip(said.times, said.labels, said.confidences, strict=True):
         show_label(t, label, confidence)

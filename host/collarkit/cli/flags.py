@@ -8,6 +8,8 @@ _FLAGS = {
     "draw": "`collar inspect --plot`",
     "margin_s": "--margin",
     "offset_s": "--offset",
+    "may_erase": "--port and --yes",
+    "may_replace": "--port and --yes",
     "overwrite": "--force",
     "rate_hz": "--rate",
     "sync": "`collar sync --db`",

@@ -5,9 +5,10 @@ import json
 from contextlib import suppress
 
 from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.flags import as_flag
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
 from collarkit.cli.ports import Outcome, add_port_options, named_ports, one_port
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, spell_out
 
 _COLUMNS = ("port", "id", "name", "board", "firmware", "sensor", "model", "rate_hz", "lost")
 
@@ -27,33 +28,33 @@ def add_commands(commands: Commands) -> None:
 
 
 def _status(args: argparse.Namespace) -> int:
-    from collarkit.device.discovery import NO_COLLAR, survey
+    from collarkit.device.discovery import NoCollarError, survey
 
     named = named_ports(args)
-    sightings = survey(named or None)
-    collars = [{"port": seen.port, **seen.status} for seen in sightings if seen.status]
-    problems = [str(seen.problem) for seen in sightings if seen.problem]
+    surveyed = survey(named or None)
+    collars = [{"port": found.port, **found.status} for found in surveyed if found.status]
+    problems = [found.problem for found in surveyed if found.problem]
     if args.json:
         show_json(collars)
     elif collars:
         show_table([(*_COLUMNS, "longest_loop", "faults"), *map(_status_row, collars)])
     if not collars and len(problems) > 1:
-        ports = ", ".join(seen.port for seen in sightings)
+        ports = ", ".join(found.port for found in surveyed)
         raise CollarError(
             f"no collar answers on {ports}; `collar flash --all --board NAME` sets up new boards, "
             "and --port says what is wrong with one"
         )
     if not collars:
-        raise CollarError(problems[0] if problems else NO_COLLAR)
+        raise problems[0] if problems else NoCollarError()
     for problem in problems:
-        say(problem)
+        say(problem.message(as_flag))
     return 1 if named and problems else 0
 
 
 def _status_row(status: Outcome) -> list[object]:
-    loop = f"{status['longest_loop_us'] / 1000:.0f} ms" + " (virtual)" * (
-        status["board"] == "virtual"
-    )
+    loop = f"{status['longest_loop_us'] / 1000:.0f} ms"
+    if status["board"] == "virtual":
+        loop += " (virtual)"
     cells = [status[key] for key in _COLUMNS] + [loop, "; ".join(status["faults"].values())]
     return ["-" if cell in (None, "") else cell for cell in cells]
 
@@ -63,12 +64,15 @@ def _doctor(args: argparse.Namespace) -> int:
 
     checks = []
     for check in examine(one_port(args)):
-        checks.append(check)
+        advice = spell_out(check.advice_parts, as_flag)
+        checks.append(
+            {"name": check.name, "status": check.status, "detail": check.detail, "advice": advice}
+        )
         line = f"{check.status:<8}{check.name:<12}{check.detail}"
-        (say if args.json else show)(f"{line}: {check.advice}" if check.advice else line)
-    passed = all(check.status != "failed" for check in checks)
+        (say if args.json else show)(f"{line}: {advice}" if advice else line)
+    passed = all(check["status"] != "failed" for check in checks)
     if args.json:
-        show_json({"ok": passed, "checks": [check._asdict() for check in checks]})
+        show_json({"ok": passed, "checks": checks})
     return 0 if passed else 1
 
 

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 from collarkit.cli.arguments import Commands, add_command
+from collarkit.cli.flags import as_flag
 from collarkit.cli.output import say
 from collarkit.cli.ports import (
     Outcome,
@@ -14,7 +15,7 @@ from collarkit.cli.ports import (
     describe_collar,
     run_on_ports,
 )
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, spell_out
 from collarkit.progress import Progress
 
 _ONE_QUESTION_AT_A_TIME = threading.Lock()
@@ -55,20 +56,33 @@ def _flash(args: argparse.Namespace) -> int:
 
     def job(port: str, progress: Progress) -> Outcome:
         if args.all:
-            allowed = options._replace(may_erase=lambda question: port in blank)
+            flashed = flash(port, options, progress, may_erase=port in blank)
         else:
-            allowed = options._replace(may_erase=confirm, may_replace=confirm)
-        return _outcome(flash(port, allowed, progress))
+            flashed = flash(port, options, progress, may_erase=confirm, may_replace=confirm)
+        return _flash_outcome(flashed)
 
     return run_on_ports(args, ports + blank, job)
 
 
-def _collars_and_blank_boards(args: argparse.Namespace) -> tuple[list[str], list[str]]:
-    from collarkit.device.discovery import NO_COLLAR, survey
+def _flash_outcome(flashed: Outcome) -> Outcome:
+    from collarkit.device.install import REWIRE
 
-    sightings = survey()
-    collars = [sighting.port for sighting in sightings if sighting.may_be_collar]
-    blank = [sighting.port for sighting in sightings if not sighting.may_be_collar]
+    parts = [describe_collar(flashed)]
+    if not flashed["sensor"]:
+        parts.append("it labels nothing without a sensor, so run `collar doctor`")
+    if flashed["pin_problem"]:
+        parts += [flashed["pin_problem"], spell_out(REWIRE, as_flag)]
+    for old, new in flashed["kept"].items():
+        parts.append(f"kept your {old}" if old == new else f"moved your {old} to {new}")
+    return flashed | {"ok": bool(flashed["sensor"]), "message": "; ".join(parts)}
+
+
+def _collars_and_blank_boards(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    from collarkit.device.discovery import NoCollarError, survey
+
+    surveyed = survey()
+    collars = [found.port for found in surveyed if found.may_be_collar]
+    blank = [found.port for found in surveyed if not found.may_be_collar]
     if blank:
         say(f"not collars yet: {', '.join(blank)}")
         question = f"Make them {args.board} collars, erasing any that have no MicroPython?"
@@ -78,7 +92,7 @@ def _collars_and_blank_boards(args: argparse.Namespace) -> tuple[list[str], list
             say("leaving them alone; --yes includes them")
             blank = []
     if not collars + blank:
-        raise CollarError(NO_COLLAR)
+        raise NoCollarError
     return collars, blank
 
 

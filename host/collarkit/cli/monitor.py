@@ -22,7 +22,7 @@ from collarkit.errors import CollarError
 if TYPE_CHECKING:
     from collarkit.device.client import Collar
 
-_FOR_PROGRAMS = ("minute", "samples")
+_KINDS_NOT_SHOWN = ("minute", "samples")
 
 
 def add_commands(commands: Commands) -> None:
@@ -82,9 +82,10 @@ def watch(
             if collar.lost_lines > lost_lines:
                 say(f"{collar.lost_lines - lost_lines} line(s) from the collar were lost")
                 lost_lines = collar.lost_lines
-            if event["kind"] not in _FOR_PROGRAMS:
+            if event["kind"] not in _KINDS_NOT_SHOWN:
                 display(event)
-            labels += event["kind"] == "label"
+            if event["kind"] == "label":
+                labels += 1
             if labels == most:
                 break
         return labels

@@ -16,17 +16,15 @@ if TYPE_CHECKING:
     from collarkit.device.client import Collar
 
 Outcome = dict[str, Any]
-"""What a job reports. Its "message" is the line for people."""
+"""What a job reports. Its "message" is the line for people, and "ok" may say that it failed."""
 
 
 def add_port_options(parser: argparse.ArgumentParser, many: bool = False) -> None:
+    summary = "the serial port (default: COLLAR_PORT, or the only collar attached)"
+    if many:
+        summary += "; may be repeated"
     group = parser.add_mutually_exclusive_group()
-    group.add_argument(
-        "--port",
-        action="append",
-        help="the serial port (default: COLLAR_PORT, or the only collar attached)"
-        + "; may be repeated" * many,
-    )
+    group.add_argument("--port", action="append", help=summary)
     if many:
         group.add_argument("--all", action="store_true", help="every attached collar")
 
@@ -45,18 +43,18 @@ def one_port(args: argparse.Namespace) -> str:
 
 
 def chosen_ports(args: argparse.Namespace) -> list[str]:
-    from collarkit.device.discovery import NO_COLLAR, only_port, survey
+    from collarkit.device.discovery import NoCollarError, only_port, survey
 
     if not getattr(args, "all", False):
         return named_ports(args) or [only_port()]
-    sightings = survey()
-    for sighting in sightings:
-        if not sighting.may_be_collar:
-            say(f"skipped: {sighting.problem}")
+    surveyed = survey()
+    for found in surveyed:
+        if found.problem and not found.may_be_collar:
+            say(f"skipped: {found.problem.message(as_flag)}")
     # A busy port is kept, so that it is reported as a failure and not passed over.
-    if ports := [sighting.port for sighting in sightings if sighting.may_be_collar]:
+    if ports := [found.port for found in surveyed if found.may_be_collar]:
         return ports
-    raise CollarError(NO_COLLAR)
+    raise NoCollarError
 
 
 def run_on_collars(args: argparse.Namespace, job: "Callable[[Collar, Progress], Outcome]") -> int:
@@ -76,7 +74,12 @@ def run_on_ports(
     if len(ports) == 1 and not args.all:
         with progress_display() as progress:
             outcome: Outcome = {"port": ports[0], "ok": True} | job(ports[0], progress)
-        show_json(outcome) if args.json else show(outcome["message"])
+        if args.json:
+            show_json(outcome)
+        if not outcome["ok"]:
+            raise CollarError(outcome["message"])
+        if not args.json:
+            show(outcome["message"])
         return 0
 
     stopping = threading.Event()

@@ -3,52 +3,63 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from collarkit.device.client import BOOT_S, Message, connect
+from collarkit.device.client import BOOT_S, connect
 from collarkit.device.ports import BusyPortError, candidate_ports
-from collarkit.errors import CollarError
-
-NO_COLLAR = (
-    "no collar found; plug one in, or name its port with --port (`collar virtual DIR` makes one)"
-)
+from collarkit.device.protocol import Message
+from collarkit.errors import CollarError, Option
 
 
-class Sighting(NamedTuple):
+class NoCollarError(CollarError):
+    """No attached port could be a collar."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "no collar found",
+            "plug one in, or name its port with ",
+            Option("port"),
+            " (`collar virtual DIR` makes one)",
+        )
+
+
+class PortStatus(NamedTuple):
+    """What answered on one port: a collar's status, or the problem that came instead."""
+
     port: str
     status: Message | None
     problem: CollarError | None
-    """Why there is no status."""
 
     @property
     def may_be_collar(self) -> bool:
-        """A busy port may well be the collar that was meant."""
+        """True for a collar, and for a busy port, which may have one behind it."""
         return bool(self.status) or isinstance(self.problem, BusyPortError)
 
 
-def survey(ports: list[str] | None = None) -> list[Sighting]:
+def survey(ports: list[str] | None = None) -> list[PortStatus]:
+    """Ask each of `ports`, or each port that may be a collar, for its status."""
     ports = candidate_ports() if ports is None else ports
     with ThreadPoolExecutor(len(ports) or 1) as pool:
-        return list(pool.map(_look, ports))
+        return list(pool.map(_ask_status, ports))
 
 
 def only_port() -> str:
-    """The port to use when none was named. A lone candidate is not disturbed."""
+    """Return the port of the only collar. Raises CollarError if there are none or several."""
     ports = candidate_ports()
-    if len(ports) > 1:
-        sightings = survey(ports)
-        ports = [sighting.port for sighting in sightings if sighting.may_be_collar]
-        if not ports:
-            silent = ", ".join(sighting.port for sighting in sightings)
-            raise CollarError(f"no collar answers on {silent}; choose one with --port")
-    if len(ports) > 1:
-        raise CollarError(f"several collars are attached ({', '.join(ports)}); choose with --port")
+    choose = ("choose one with ", Option("port"))
     if not ports:
-        raise CollarError(NO_COLLAR)
-    return ports[0]
+        raise NoCollarError
+    if len(ports) == 1:
+        return ports[0]  # unasked, since it may be a blank board that is about to be flashed
+    collars = [found.port for found in survey(ports) if found.may_be_collar]
+    if not collars:
+        raise CollarError(f"no collar answers on {', '.join(ports)}", *choose)
+    if len(collars) > 1:
+        raise CollarError(f"several collars are attached ({', '.join(collars)})", *choose)
+    return collars[0]
 
 
-def _look(port: str) -> Sighting:
+def _ask_status(port: str) -> PortStatus:
     try:
         with connect(port, BOOT_S) as collar:
-            return Sighting(port, collar.ask("status"), None)
+            return PortStatus(port, collar.ask("status"), None)
     except CollarError as problem:
-        return Sighting(port, None, problem)
+        return PortStatus(port, None, problem)

@@ -7,14 +7,17 @@ from typing import Literal, NamedTuple
 
 from collar.frames import COUNTS_PER_G, RATE_HZ
 from collarkit.compiler import architecture
-from collarkit.device.client import Collar, Message
-from collarkit.device.install import has_our_main, stored_board
-from collarkit.device.repl import BoardError, NoMicroPythonError, Repl
-from collarkit.errors import CollarError
+from collarkit.device.boards import strapping_problem
+from collarkit.device.client import Collar
+from collarkit.device.install import REWIRE, chip_of, has_our_main, stored_wiring
+from collarkit.device.protocol import Message
+from collarkit.device.repl import BoardError, Repl
+from collarkit.errors import CollarError, Option, spell_out
 
 _MOST_RATE_ERROR = 0.03  # the PLL's 1% at 25 C, 1% over temperature, and the measurement's own
 _MOST_NOISE_MG = 12
-_MOST_GRAVITY_ERROR_G = 0.15  # 3% of gain and 107 mg of offset are within the datasheet
+_DATA_SHEET_ERROR_G = 0.15  # 3% of gain and 107 mg of offset
+_MOST_GRAVITY_ERROR_G = 0.45  # usable modules have shown z offsets of up to 0.4 g
 _LEAST_HEAP = 16 * 1024
 _LEAST_FLASH = 128 * 1024
 _LONGEST_LOOP_MS = 320  # what a clone's FIFO has to spare
@@ -22,18 +25,28 @@ _WATCH_S = 2.5
 
 
 class Check(NamedTuple):
+    """One finding about a collar."""
+
     name: str
     status: Literal["ok", "warning", "failed"]
     detail: str
-    advice: str = ""
+    advice_parts: tuple[str | Option, ...] = ()
+
+    @property
+    def advice(self) -> str:
+        """What to do about it, or nothing."""
+        return spell_out(self.advice_parts)
 
 
-def _check(name: str, passed: bool, detail: str, advice: str) -> Check:
+def _check(name: str, passed: bool, detail: str, *advice: str | Option) -> Check:
     return Check(name, "ok", detail) if passed else Check(name, "failed", detail, advice)
 
 
 def examine(port: str) -> Iterator[Check]:
-    """Stops the collar, which must lie still, and leaves it running again."""
+    """Yield a Check for each part of the collar on `port`, which must lie still.
+
+    It stops the collar, and leaves it running again. A failure is yielded, not raised.
+    """
     stage = "port"
     try:
         repl = Repl(port)
@@ -42,47 +55,48 @@ def examine(port: str) -> Iterator[Check]:
         with repl:
             version = repl.facts["version"]
             if not architecture(repl.facts["mpy"]):
-                raise NoMicroPythonError(f"{version} cannot load the firmware; run `collar flash`")
+                raise CollarError(f"{version} cannot load the firmware", "run `collar flash`")
             if version.startswith("1.29."):
                 yield Check(stage, "ok", version)
             else:
-                yield Check(stage, "warning", version, "the firmware is tested on 1.29 only")
+                yield Check(stage, "warning", version, ("the firmware is tested on 1.29 only",))
             stage = "firmware"
-            board = stored_board(repl.facts)
-            if not board or not has_our_main(repl.facts):
-                raise CollarError("it is not installed; run `collar flash`")
+            wiring = stored_wiring(repl.facts)
+            if not wiring or not has_our_main(repl.facts):
+                raise CollarError("it is not installed", "run `collar flash`")
+            if problem := strapping_problem(chip_of(repl.facts), wiring["sda"], wiring["scl"]):
+                yield Check("pins", "warning", problem, REWIRE)
             repl.guard()
             repl.load("probe")
             stage = "sensor"
-            yield from _examine_sensor(repl, board.wiring())
+            yield from _examine_sensor(repl, wiring)
             stage = "firmware"
             with repl.restart() as collar:
                 yield from _examine_firmware(collar)
     except BoardError as error:
         advice = "check its supply and solder joints" if stage == "sensor" else "`collar flash`"
-        yield Check(stage, "failed", str(error), advice)
+        yield Check(stage, "failed", error.cause, (advice,))
     except CollarError as error:
-        detail, _, advice = str(error).partition("; ")
-        yield Check(stage, "failed", detail, advice)
+        yield Check(stage, "failed", error.cause, error.advice)
 
 
-def _examine_sensor(repl: Repl, wiring: dict[str, object]) -> Iterator[Check]:
+def _examine_sensor(repl: Repl, wiring: Message) -> Iterator[Check]:
     sda, scl = wiring["sda"], wiring["scl"]
     pins = f"SDA {sda}, SCL {scl}"
     if addresses := repl.call("scan", wiring):
         yield Check("wiring", "ok", f"a sensor answers at {addresses[0]:#04x} on {pins}")
         yield from _judge_samples(repl.call("measure", wiring))
     elif repl.call("scan", wiring | {"sda": scl, "scl": sda}):
-        advice = f"swap the two wires, or run `collar flash --sda {scl} --scl {sda}`"
-        yield Check("wiring", "failed", "SDA and SCL are swapped", advice)
+        swap = ("swap the two wires, or flash with ", Option("sda", scl), " ", Option("scl", sda))
+        yield Check("wiring", "failed", "SDA and SCL are swapped", swap)
     else:
         advice = f"wire VCC to 3V3, GND to GND, SDA to GPIO {sda} and SCL to GPIO {scl}"
-        yield Check("wiring", "failed", f"no sensor answers at 0x68 or 0x69 on {pins}", advice)
+        yield Check("wiring", "failed", f"no sensor answers at 0x68 or 0x69 on {pins}", (advice,))
 
 
 def _judge_samples(measured: Message) -> Iterator[Check]:
     if measured["name"].startswith("unknown"):
-        yield Check("chip", "warning", measured["name"], "it will do if the other checks pass")
+        yield Check("chip", "warning", measured["name"], ("it will do if the other checks pass",))
     else:
         yield Check("chip", "ok", measured["name"])
 
@@ -101,8 +115,11 @@ def _judge_samples(measured: Message) -> Iterator[Check]:
         advice = "the readings are frozen; check the supply, or replace the sensor"
     yield _check("noise", 0 < noise_mg <= _MOST_NOISE_MG, f"{noise_mg:.1f} mg rms", advice)
     gravity = math.hypot(*means) / COUNTS_PER_G
-    level = abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G
-    yield _check("gravity", level, f"{gravity:.2f} g at rest", advice)
+    at_rest = f"{gravity:.2f} g at rest"
+    if _DATA_SHEET_ERROR_G < abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G:
+        yield Check("gravity", "warning", at_rest, ("the sensor has a large offset",))
+    else:
+        yield _check("gravity", abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G, at_rest, advice)
 
 
 def _examine_firmware(collar: Collar) -> Iterator[Check]:
@@ -114,8 +131,8 @@ def _examine_firmware(collar: Collar) -> Iterator[Check]:
     yield _check("firmware", not faults, "; ".join([running, *faults]), advice)
     heap, flash = status["heap_free"], status["flash_free"]
     yield _check("heap", heap >= _LEAST_HEAP, f"{heap // 1024} KB free", "push a smaller model")
-    advice = "free some with `collar record --download`"
-    yield _check("flash", flash >= _LEAST_FLASH, f"{flash // 1024} KB free", advice)
+    free_some = ("free some with ", Option("download_recordings"))
+    yield _check("flash", flash >= _LEAST_FLASH, f"{flash // 1024} KB free", *free_some)
     longest_ms, busy_ms = status["longest_loop_us"] / 1000, status["busy_us_per_s"] / 1000
     loop = f"longest turn {longest_ms:.0f} ms, busy {busy_ms:.0f} ms a second"
     if status["board"] == "virtual":

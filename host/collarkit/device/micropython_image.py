@@ -1,59 +1,83 @@
 """Puts MicroPython on a blank board. esptool is GPL, so it runs as a program of its own."""
 
+import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
 from collarkit.device.boards import Board
-from collarkit.device.ports import usb_sockets
-from collarkit.errors import CollarError
+from collarkit.device.ports import close_port, open_port, usb_sockets
+from collarkit.errors import CollarError, Option
 from collarkit.files import OutputKind, writing
 from collarkit.progress import Progress
 
 DOWNLOADS = "https://micropython.org/resources/firmware/"
-ESPTOOL = [sys.executable, "-m", "esptool"]
 _BAUDS = (460800, 115200)  # some USB bridges and cables cannot do the first
 _FIRST_BOOT_S = 3
+_PORT_RETURNS_S = 20
 _IMAGE_MAGIC = 0xE9
 _CHIP_IDS = {"esp32": 0, "esp32c3": 5, "esp32s3": 9}
 
 
 def install_micropython(port: str, board: Board, image: Path | None, progress: Progress) -> str:
-    """Erase the board and write the image. Returns the port at which it comes back."""
+    """Erase the board and write `image`, or the board's own. Returns the port that it then has.
+
+    Raises CollarError. A wrong or missing image is refused before anything is erased.
+    """
     image = image or _download(board)
     _check_image(image, board)
-    socket = usb_sockets().get(port)
+    socket = usb_sockets().get(os.path.realpath(port) if Path(port).is_symlink() else port)
     for baud in _BAUDS:
-        command = [*ESPTOOL, "--chip", board.chip, "--port", port, "--baud", str(baud)]
-        command += ["write-flash", "--erase-all", hex(board.offset), str(image.absolute())]
-        failure = _run(command, f"MicroPython to {port}", progress)
-        if not failure:
-            time.sleep(_FIRST_BOOT_S)
-            # Native USB comes back under MicroPython's own USB id, and perhaps another name.
-            return next((name for name, at in usb_sockets().items() if at == socket), port)
-        if "Wrong chip" in failure:
-            raise CollarError(f"the chip on {port} does not match {board.name}: {failure}")
-    raise CollarError(f"esptool failed on {port}; hold BOOT while plugging it in. {failure}")
+        arguments = ["--chip", board.chip, "--port", port, "--baud", str(baud)]
+        arguments += ["write-flash", "--erase-all", hex(board.offset), str(image.absolute())]
+        complaint = _run_esptool(arguments, f"MicroPython to {port}", progress)
+        if complaint is None:
+            return _wait_for_port(port, socket)
+    raise CollarError(
+        f"esptool failed on {port} ({complaint})",
+        f"if the board is a {board.name}, hold BOOT, tap RESET, let go of BOOT and try again",
+    )
 
 
-def _run(command: list[str], task: str, progress: Progress) -> str:
-    """Returns esptool's complaint, or nothing."""
-    output = ""
+def _run_esptool(arguments: list[str], task: str, progress: Progress) -> str | None:
+    """Return what esptool complained of, or None if it succeeded."""
     progress(task, 0, 100)
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-    ) as esptool:
-        for line in esptool.stdout or ():
-            output += line
-            if percent := re.search(r"([\d.]+) ?%", line):
-                progress(task, float(percent[1]), 100)
-    if not esptool.returncode:
-        return ""
-    return " ".join(output.rpartition("error occurred:")[2].split())[-300:] or "It gave no reason."
+    command = [sys.executable, "-m", "esptool", *arguments]
+    with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=complaints, text=True, errors="replace"
+        ) as esptool:
+            for line in esptool.stdout or ():
+                if percent := re.search(r"([\d.]+) ?%", line):
+                    progress(task, float(percent[1]), 100)
+        complaints.seek(0)
+        return " ".join(complaints.read().split())[-500:] if esptool.returncode else None
+
+
+def _wait_for_port(port: str, socket: str | None) -> str:
+    """Native USB vanishes while MicroPython first starts, and may return under another name."""
+    time.sleep(_FIRST_BOOT_S)
+    deadline = time.monotonic() + _PORT_RETURNS_S
+    while time.monotonic() < deadline:
+        sockets = usb_sockets()
+        names = [name for name in sockets if sockets[name] == socket]
+        if not socket or port not in sockets:  # otherwise the old name may be another board's
+            names.append(port)
+        for name in names:
+            with suppress(CollarError):
+                close_port(open_port(name))
+                return name
+        time.sleep(0.2)
+    raise CollarError(
+        f"MicroPython was written, but {port} did not come back",
+        "press the reset button, and run `collar flash` again",
+    )
 
 
 def _download(board: Board) -> Path:
@@ -71,15 +95,18 @@ def _download(board: Board) -> Path:
                 partial.write_bytes(response.read())
                 _check_image(partial, board)
         except (OSError, HTTPException) as error:
-            raise CollarError(f"could not fetch {url} ({error}); pass --image FILE") from None
+            raise CollarError(
+                f"could not fetch {url} ({error})",
+                "download it elsewhere, and pass ",
+                Option("image", "FILE"),
+            ) from None
     return path
 
 
 def _check_image(image: Path, board: Board) -> None:
-    """Before the board is erased, not after."""
     with image.open("rb") as file:
         header = file.read(24)
     if len(header) < 24 or header[0] != _IMAGE_MAGIC:
-        raise CollarError(f"{image} is not an ESP32 firmware image; use the .bin file")
+        raise CollarError(f"{image} is not an ESP32 firmware image", "use the .bin file")
     if header[12] != _CHIP_IDS.get(board.chip, header[12]):
         raise CollarError(f"{image} was built for another chip than {board.name}'s {board.chip}")

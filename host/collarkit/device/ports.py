@@ -27,10 +27,10 @@ class BusyPortError(CollarError):
 
 
 def candidate_ports() -> list[str]:
-    """Those that match COLLAR_PORTS, or without it those with the USB ids of a known board."""
+    """Return the ports that match COLLAR_PORTS, or else those with a known board's USB id."""
     patterns = re.split(_BETWEEN_PORTS, os.environ.get("COLLAR_PORTS", ""))
     if not any(patterns):
-        known = {usb_id for board in all_boards().values() for usb_id in board.usb_ids}
+        known = {usb_id.lower() for board in all_boards().values() for usb_id in board.usb_ids}
         ports = [port for port in list_ports.comports() if port.vid and port.pid]
         return sorted(port.device for port in ports if f"{port.vid:04x}:{port.pid:04x}" in known)
     paths = [
@@ -44,11 +44,12 @@ def candidate_ports() -> list[str]:
 
 
 def usb_sockets() -> dict[str, str]:
-    """Which USB socket each port is plugged into."""
+    """Return the USB socket that each port is plugged into."""
     return {p.device: p.location.partition(":")[0] for p in list_ports.comports() if p.location}
 
 
 def distinct(ports: list[str]) -> list[str]:
+    """Return the ports with one name for each, as several links may lead to the same port."""
     return list({os.path.realpath(port): port for port in ports}.values())
 
 
@@ -62,6 +63,7 @@ def ports_after_replug(port: str) -> list[str]:
 
 
 def open_port(port: str, patience_s: float = _BUSY_PATIENCE_S) -> serial.Serial:
+    """Open the port, waiting `patience_s` if it is busy. Raises CollarError if it cannot."""
     deadline = time.monotonic() + patience_s
     while True:
         try:
@@ -109,12 +111,12 @@ def _explain(port: str, error: Exception) -> CollarError:
     number = getattr(error, "errno", None)
     # On Windows, pyserial has only the text, and a port in use is "access denied".
     if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
-        return BusyPortError(f"{port} is busy; close the monitor or terminal that has it open")
+        return BusyPortError(f"{port} is busy", "close the monitor or terminal that has it open")
     if number == errno.EACCES:
         return CollarError(
-            f"no permission to open {port}; join the group that owns it "
-            "(`sudo usermod -aG dialout $USER`) and log in again"
+            f"no permission to open {port}",
+            "join the group that owns it (`sudo usermod -aG dialout $USER`) and log in again",
         )
     if number == errno.ENOENT or "FileNotFoundError" in str(error):
-        return CollarError(f"there is no port {port}; check the cable, or try `collar status`")
+        return CollarError(f"there is no port {port}", "check the cable, or try `collar status`")
     return CollarError(f"cannot use {port} as a serial port: {error}")

@@ -4,7 +4,6 @@ import base64
 import errno
 import hashlib
 import json
-import re
 import struct
 import time
 from collections.abc import Callable
@@ -16,17 +15,24 @@ import serial
 from mpremote import transport_serial
 from mpremote.transport import TransportError
 
-from collarkit.device.client import Collar
+from collarkit.device.client import Collar, greeted
 from collarkit.device.ports import READ_TIMEOUT_S, close_port, open_port, pulse_reset, usb_sockets
-from collarkit.errors import CollarError
+from collarkit.device.protocol import MESSAGE_START, PROMPT, FlashFullError
+from collarkit.device.transports import SerialTransport
+from collarkit.errors import CollarError, Option
 
 _PROMPT_S = 4
 _REOPEN_AFTER_S = 0.5
-_SIGNS_OF_LIFE = (b">>> ", b'{"kind":')
+_SIGNS_OF_LIFE = (PROMPT, MESSAGE_START)
 _SLOWEST_CALL_S = 60
 _ABANDONED_MS = 60_000
 _UPLOAD_BYTES = 1536
 _LINK_ERRORS = (TransportError, OSError, struct.error)
+INSTALL_MICROPYTHON = (
+    "`collar flash` with ",
+    Option("board", "NAME"),
+    " installs MicroPython 1.29",
+)
 
 # mpremote prints what it read when it gives up, which would land among our data on stdout.
 transport_serial.print = lambda *values: None
@@ -40,7 +46,11 @@ class BoardError(CollarError):
     """Code that we ran on the board raised an exception."""
 
 
-class _Transport(transport_serial.SerialTransport):  # type: ignore[misc]
+class BoardMemoryError(BoardError):
+    """Code that we ran on the board raised MemoryError."""
+
+
+class _Mpremote(transport_serial.SerialTransport):  # type: ignore[misc]
     """mpremote on a port that we opened, because opening it again can reset the board."""
 
     def __init__(self, line: serial.Serial) -> None:
@@ -51,6 +61,7 @@ class _Transport(transport_serial.SerialTransport):  # type: ignore[misc]
 
 
 def digest(data: bytes) -> str:
+    """Return the start of the SHA-256, as the board computes it for a file."""
     return hashlib.sha256(data).hexdigest()[:16]
 
 
@@ -60,7 +71,7 @@ class Repl:
     def __init__(self, port: str) -> None:
         self.port = port
         self._line = open_port(port)
-        self._transport = _Transport(self._line)
+        self._mpremote = _Mpremote(self._line)
         self._handed_over = False
         self._loaded: set[str] = set()
 
@@ -80,48 +91,52 @@ class Repl:
             close_port(self._line)
 
     def clear_memory(self) -> None:
-        """A soft reset, which frees the heap and the executable RAM."""
+        """Free the heap and the executable RAM with a soft reset, which unloads every script."""
         self._loaded.clear()
         try:
-            self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
+            self._mpremote.enter_raw_repl(timeout_overall=_PROMPT_S)
         except _LINK_ERRORS:
             raise self._lost() from None
         self.load("facts")
 
     def load(self, script: str) -> None:
+        """Define the functions of one script of on_board/ on the board."""
         if script not in self._loaded:
             self._run((Path(__file__).parent / "on_board" / f"{script}.py").read_text("utf-8"))
             self._loaded.add(script)
 
     def call(self, function: str, *arguments: object) -> Any:
-        output = self._run(f"reply({function}(*{arguments!r}))")
-        return json.loads(output.splitlines()[-1])
+        """Call a function on the board and return its result. Raises BoardError if it raises."""
+        reply = json.loads(self._run(f"reply({function}, {arguments!r})").splitlines()[-1])
+        if "result" in reply:
+            return reply["result"]
+        if reply["errno"] == errno.ENOSPC:
+            raise FlashFullError("the collar's flash is full, so nothing was changed")
+        if reply["error"] == "MemoryError":
+            raise BoardMemoryError(f"MemoryError: {reply['reason']}")
+        if reply["error"] == "ValueError":  # the firmware's own refusals, written for people
+            raise BoardError(reply["reason"])
+        raise BoardError(f"{reply['error']}: {reply['reason']}")
 
     def guard(self) -> None:
-        """For collars only: if the cable is pulled, the watchdog puts it back to work."""
+        """Start the watchdog, so that a collar whose cable is pulled goes back to work."""
         self.call("guard", _ABANDONED_MS)
 
     def upload(self, path: str, data: bytes, on_sent: Callable[[int], None]) -> None:
-        """`path` must be a temporary name."""
+        """Write `data` to the temporary file `path`. Raises CollarError if its hash differs."""
         self.call("begin_upload", path)
         for start in range(0, len(data), _UPLOAD_BYTES):
             piece = data[start : start + _UPLOAD_BYTES]
             self.call("upload", base64.b64encode(piece))
             on_sent(len(piece))
         if self.call("end_upload", path) != digest(data):
-            raise CollarError(f"{path} was damaged on its way to the board; try another cable")
+            raise CollarError(f"{path} was damaged on its way to the board", "try another cable")
 
     def restart(self) -> Collar:
         """Reset the board, and wait until its firmware answers."""
         self._reset()
         self._handed_over = True
-        collar = Collar(self._line, self.facts["id"])
-        try:
-            collar.greet(timeout=15)
-        except BaseException:
-            collar.close()
-            raise
-        return collar
+        return greeted(Collar(SerialTransport(self._line), self.facts["id"]), timeout=15)
 
     def _take_control(self) -> None:
         # The board may be booting, in light sleep, or hung, and mpremote sends only one Ctrl-C.
@@ -131,7 +146,7 @@ class Repl:
             try:
                 if self._reach_prompt(heard):
                     self._line.timeout = _PROMPT_S
-                    self._transport.enter_raw_repl(timeout_overall=_PROMPT_S)
+                    self._mpremote.enter_raw_repl(timeout_overall=_PROMPT_S)
                     return
                 pulse_reset(self._line)
             except TransportError:
@@ -143,11 +158,11 @@ class Repl:
                     time.sleep(_REOPEN_AFTER_S)
                     if not socket or usb_sockets().get(self.port) != socket:
                         raise self._lost() from None  # the name may now be another board's
-                    self._line = self._transport.serial = open_port(self.port)
+                    self._line = self._mpremote.serial = open_port(self.port)
         if any(sign in heard for sign in _SIGNS_OF_LIFE):  # so it must never be taken for blank
             raise self._lost()
         raise NoMicroPythonError(
-            f"MicroPython does not answer on {self.port}; `collar flash --board NAME` installs it"
+            f"MicroPython does not answer on {self.port}", *INSTALL_MICROPYTHON
         )
 
     def _reach_prompt(self, heard: bytearray) -> bool:
@@ -162,7 +177,7 @@ class Repl:
                 interrupt_at = time.monotonic() + 0.7
             data = self._line.read(self._line.in_waiting or 1)
             if not data:
-                if b">>> " in heard[start:]:
+                if PROMPT in heard[start:]:
                     return True
                 self._line.write(b"\n")  # a collar in light sleep hears only now and then
             heard += data
@@ -170,29 +185,23 @@ class Repl:
 
     def _run(self, source: str) -> bytes:
         try:
-            output, trace = self._transport.exec_raw(source, timeout=_SLOWEST_CALL_S)
+            output, trace = self._mpremote.exec_raw(source, timeout=_SLOWEST_CALL_S)
         except _LINK_ERRORS:
-            self._transport.in_raw_repl = False
+            self._mpremote.in_raw_repl = False
             raise self._lost() from None
-        if not trace:
-            return bytes(output)
-        reason = trace.decode(errors="replace").strip().splitlines()[-1]
-        if re.match(rf"OSError: (\[Errno )?{errno.ENOSPC}\b", reason):
-            raise CollarError(
-                "the collar's flash is full, so nothing was changed; "
-                "`collar record --download` frees some"
-            )
-        raise BoardError(reason.removeprefix("ValueError: "))
+        if trace:
+            raise BoardError(trace.decode(errors="replace").strip().splitlines()[-1])
+        return bytes(output)
 
     def _reset(self) -> None:
         with suppress(*_LINK_ERRORS):
             self._line.timeout = READ_TIMEOUT_S
-            if self._transport.in_raw_repl:
+            if self._mpremote.in_raw_repl:
                 # From a fresh prompt, since our own Ctrl-C may have cut a call short.
                 self._line.write(b"\x03\x01import machine; machine.reset()\x04")
 
     def _lost(self) -> CollarError:
         return CollarError(
-            f"lost the board on {self.port}; it keeps its last whole version. "
-            "Check the cable, and run the command again"
+            f"lost the board on {self.port}, which keeps its last whole version",
+            "check the cable, and run the command again",
         )

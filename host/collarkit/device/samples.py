@@ -4,7 +4,7 @@ import base64
 import math
 import time
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,12 @@ _DELAY_S = 0.15  # from a block's last frame to its arrival: half a turn, and 1.
 _STANDING_S = 5
 _MOST_STANDING_SWAY_G = 0.15
 
-Stretch = tuple[NDArray[np.float64], NDArray[np.int16]]
-"""Times in seconds, and frames."""
+
+class TimedFrames(NamedTuple):
+    """About a second of frames, with the time of each in seconds."""
+
+    times: NDArray[np.float64]
+    frames: NDArray[np.int16]
 
 
 class SampleStream:
@@ -52,8 +56,8 @@ class SampleStream:
         """The present moment on the recording's time axis."""
         return time.monotonic() + self._lead_s
 
-    def read(self) -> Stretch | None:
-        """Waits only a moment."""
+    def read(self) -> TimedFrames | None:
+        """Return the next frames, or None if none come within a moment."""
         event = self._collar.next_event()
         rebooted = self._collar.identity["boot"] != self._leased_boot
         if rebooted or self.timeline.end_s > self._renew_at_s:
@@ -61,7 +65,7 @@ class SampleStream:
         waited_s = time.monotonic() - self._heard_at
         if not event or event["kind"] != "samples":
             if waited_s > _SILENCE_S:
-                raise CollarError(f"no samples came for {_SILENCE_S} s; run `collar doctor`")
+                raise CollarError(f"no samples came for {_SILENCE_S} s", "run `collar doctor`")
             return None
         self._heard_at += waited_s
         (block,), _ = read_blocks(base64.b64decode(event["block"]))
@@ -71,7 +75,7 @@ class SampleStream:
         times = self.timeline.place(block, elapsed_s)
         # The block that came soonest ties the two clocks together best.
         self._lead_s = max(self._lead_s, times[-1] + _DELAY_S - self._heard_at)
-        return times, block.frames
+        return TimedFrames(times, block.frames)
 
     def _lease(self, seconds: int) -> None:
         self._leased_boot = self._collar.identity["boot"]
@@ -97,26 +101,29 @@ class TaggedRecording:
         self._labels.append(label)
 
     def save_arrivals(self) -> None:
-        if stretch := self._stream.read():
-            times, frames = stretch
+        if arrived := self._stream.read():
+            times, frames = arrived
             tags = np.searchsorted(self._starts_s, times, side="right") - 1
             for tag in np.unique(tags):
                 self._writer.append(times[tags == tag], frames[tags == tag], self._labels[tag])
 
 
 def calibrate(collar: Collar, progress: Progress = silent) -> list[int]:
-    """Store the mean acceleration of the next five seconds, in counts, as the standing posture."""
+    """Store the mean acceleration of the next five seconds as the standing posture.
+
+    Returns it in counts. Raises CollarError, and stores nothing, if the dog moved.
+    """
     wanted = _STANDING_S * RATE_HZ
     accel = np.empty((0, 3), np.int16)
     with SampleStream(collar) as stream:
         while len(accel) < wanted:
-            if stretch := stream.read():
-                accel = np.vstack([accel, stretch[1][:, :3]])
+            if arrived := stream.read():
+                accel = np.vstack([accel, arrived.frames[:, :3]])
                 progress("Keep the dog standing", len(accel), wanted)
     sway_g = float(np.linalg.norm(accel.std(axis=0))) / COUNTS_PER_G
     if not 0 < sway_g <= _MOST_STANDING_SWAY_G:
         cause = f"the dog moved ({sway_g:.2f} g rms)" if sway_g else "the sensor is frozen"
-        raise CollarError(f"{cause}, so nothing was stored; try again with it standing still")
+        raise CollarError(f"{cause}, so nothing was stored", "try again with it standing still")
     standing = [round(count) for count in accel.mean(axis=0)]
     collar.ask("config", key="standing", value=standing)
     return standing

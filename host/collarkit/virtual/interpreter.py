@@ -27,7 +27,7 @@ def is_supported() -> bool:
 @functools.cache
 def find_micropython() -> Path:
     if not is_supported():
-        raise CollarError("the virtual collar needs x86-64 Linux or macOS; use a real board here")
+        raise CollarError("the virtual collar needs x86-64 Linux", "use a real board here")
     on_path = shutil.which("micropython")
     if on_path and subprocess.run([on_path, "-c", _SUITABLE], capture_output=True).returncode == 0:
         return Path(on_path)

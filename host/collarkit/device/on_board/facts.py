@@ -1,4 +1,4 @@
-# Sent to the board's REPL at the start of every visit.
+# Sent to the board's REPL before any other script. It describes the board and answers calls.
 
 import binascii
 import json
@@ -7,16 +7,26 @@ import sys
 
 import machine
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 HOME = "/lib/collar"
 # Earlier on the import path than HOME, so one rename to here switches the whole firmware.
 OVERRIDE = "/collar"
 watchdog: "machine.WDT | None" = None
 
 
-def reply(result: object) -> None:
+def reply(function: "Callable[..., object]", arguments: "tuple[object, ...]") -> None:
+    """Call the function, and print its result or its exception as one line of JSON."""
+    try:
+        outcome = {"result": function(*arguments)}
+    except (Exception, SystemExit) as error:
+        number = error.errno if isinstance(error, OSError) else None
+        outcome = {"error": type(error).__name__, "reason": str(error), "errno": number}
     if watchdog:
         watchdog.feed()
-    print(json.dumps(result))
+    print(json.dumps(outcome))
 
 
 def exists(path: str) -> bool:
@@ -26,16 +36,15 @@ def exists(path: str) -> bool:
         return False
 
 
-def text(path: str) -> "str | None":
+def text(path: str, most: int = 400) -> "str | None":
     if not exists(path):
         return None
     with open(path, "rb") as file:
-        return "".join(chr(byte & 127) for byte in file.read(400))
+        return bytes(byte & 127 for byte in file.read(most)).decode()
 
 
 def describe() -> object:
     about = sys.implementation
-    home = OVERRIDE if exists(OVERRIDE) else HOME
     return {
         "id": binascii.hexlify(machine.unique_id()).decode(),
         "platform": sys.platform,
@@ -43,7 +52,8 @@ def describe() -> object:
         "version": "%d.%d.%d" % about.version[:3],
         "mpy": getattr(about, "_mpy", 0),
         "main": text("/main.py"),
-        "wiring": text(home + "/board.json"),
+        "has_manifest": any(exists(home + "/installed-files.json") for home in (HOME, OVERRIDE)),
+        "wiring": text(OVERRIDE + "/board.json") or text(HOME + "/board.json"),
     }
 
 

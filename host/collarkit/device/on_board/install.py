@@ -1,16 +1,16 @@
-# Changes the firmware and the models. At every instant the flash holds one whole version.
+# Receives uploads, and changes the models. At every instant the flash holds one whole version.
 
 import binascii
 import gc
 import hashlib
 import os
-import sys
+import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from on_board.facts import HOME, OVERRIDE, exists
+    from on_board.facts import exists
 
 STAGING = "/staging"
 SPARE_HEAP = 24 * 1024  # with what this script takes, enough for the app's buffers and recorder
@@ -26,13 +26,16 @@ def remove(path: str) -> None:
         os.remove(path)
 
 
-def tidy() -> None:
-    remove(STAGING)
-    if exists(OVERRIDE):
-        remove(HOME)
-        if not exists("/lib"):
-            os.mkdir("/lib")
-        os.rename(OVERRIDE, HOME)
+def clear_staging() -> None:
+    for name in ("collar", "old", "model", "main"):  # anything else in there is the user's
+        remove(STAGING + "/" + name)
+    if exists(STAGING) and not os.listdir(STAGING):
+        os.rmdir(STAGING)
+
+
+def make_staging() -> None:
+    if not exists(STAGING):
+        os.mkdir(STAGING)
 
 
 def digest(path: str, copy: "Any" = None) -> str:
@@ -59,10 +62,6 @@ def end_upload(path: str) -> str:
     return digest(path)
 
 
-def stage() -> None:
-    os.mkdir(STAGING)
-
-
 def install_model(name: str, vectors: "list[list[int]]") -> None:
     from collar.inference import model_files as models
 
@@ -81,7 +80,8 @@ def install_model(name: str, vectors: "list[list[int]]") -> None:
         models.use([name] + older)
     finally:
         for file in os.listdir(models.FOLDER):
-            if file.endswith(".mpy") and file[:-4] not in models.installed():
+            is_ours = len(file) == len(name) + 4 and re.match(r"[0-9a-f]+\.mpy$", file)
+            if is_ours and file[:-4] not in models.installed():
                 os.remove(models.FOLDER + "/" + file)
 
 
@@ -94,60 +94,17 @@ def works(name: str) -> bool:
         return False
 
 
-def roll_back() -> None:
+def roll_back() -> bool:
     from collar.inference import model_files as models
 
     names = models.installed()
     if len(names) < 2 or not works(names[1]):
-        raise ValueError("there is no working previous model; `collar push` one")
+        return False
     models.use([names[1], names[0]])
-
-
-def files_in(folder: str) -> "list[str]":
-    """Their paths within the folder."""
-    found = []
-    for name, kind in [entry[:2] for entry in os.ilistdir(folder)]:
-        inner = files_in(folder + "/" + name) if kind & 0x4000 else None
-        found += [name] if inner is None else [name + "/" + each for each in inner]
-    return found
-
-
-def firmware_digests() -> object:
-    return {name: digest(HOME + "/" + name) for name in files_in(HOME)} if exists(HOME) else {}
-
-
-def stage_firmware(folders: "list[str]") -> None:
-    os.mkdir(STAGING + "/collar")
-    for folder in folders:
-        os.mkdir(STAGING + "/collar/" + folder)
-
-
-def keep(name: str) -> str:
-    path = STAGING + "/collar/" + name
-    with open(path, "wb") as copy:
-        digest(HOME + "/" + name, copy)
-    return digest(path)
-
-
-def switch_firmware() -> None:
-    sys.path.insert(0, STAGING)
-    for name in ("boot", "app", "recording.recorder"):
-        __import__("collar." + name)
-    if not works("jerk"):
-        raise ValueError("the new firmware's kernels do not run on this board")
-    sys.path.pop(0)
-    os.rename(STAGING + "/collar", OVERRIDE)
+    return True
 
 
 def has_model() -> bool:
     from collar.inference import model_files as models
 
     return any(works(name) for name in models.installed())
-
-
-def switch_main(backup: "str | None") -> None:
-    if backup:
-        while exists(backup):
-            backup += "~"
-        os.rename("/main.py", backup)
-    os.rename(STAGING + "/main", "/main.py")
