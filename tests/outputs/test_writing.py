@@ -12,9 +12,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from collar.packing import Packer
 from matplotlib.figure import Figure
 
+from collar.recording.packing import Packer
 from collarkit.activity.sync import sync
 from collarkit.device import stored_recordings
 from collarkit.errors import CollarError

@@ -150,10 +150,10 @@ def _merge(namesakes: list[History]) -> list[History]:
     """Collars with one name are one dog, unless they were worn at the same time."""
     epochs = join_collars(each.epochs for each in namesakes)
     if epochs is None:
-        dogs = (
-            each._replace(dog=f"{each.name} (collar {each.collars[0]})") for each in namesakes
-        )
-        return [history for each in dogs for history in _merge([each])]
+        return [
+            _merge([each])[0]._replace(dog=f"{each.name} (collar {each.collars[0]})")
+            for each in namesakes
+        ]
     return [
         namesakes[0]._replace(
             collars=[each.collars[0] for each in namesakes],
