@@ -107,3 +107,9 @@ def test_each_dog_has_its_own_share_of_a_full_flash(collar, database, monkeypatc
             collar.spend(dropped, AWAKE)
     sync(collar, database)
     assert losses(database) == {"Rex": {FULL: 3}, "Bella": {FULL: 2}, "Bo": {}}
+
+
+def test_minutes_that_another_collar_stood_in_for_leave_no_behaviours(tmp_path, database):
+    wear(tmp_path, database, "a", "10:00", [(10, AWAKE), (5, TABLE), (10, AWAKE)])
+    wear(tmp_path, database, "b", "10:10", [(5, AWAKE)])
+    assert one_dog(database).days[0].behaviour_hours == pytest.approx({"a": 20 / 60, "b": 5 / 60})

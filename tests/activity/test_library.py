@@ -80,3 +80,21 @@ def test_dogs_print_a_line_each_and_their_tables_are_the_csv_files(cli, collar, 
         with (folder / f"{name}.csv").open(newline="") as file:
             written = [list(column) for column in zip(*csv.reader(file), strict=True)]
         assert written == [[key, *map(str, cells)] for key, cells in dogs.table(name).items()]
+
+
+def test_epochs_without_data_are_not_scored():
+    recording = simulate_dog(0, [("walking", 60), ("lying", 180), ("walking", 120)])
+    recording.frames[-6000:] = 0
+    score = sleep(recording, truth=[Span(60, 240, "sleep")], bout_minutes=3).score
+    assert (score["scored_epochs"], score["accuracy"]) == (5, 1)
+
+
+def test_the_pages_daily_figures_leave_out_a_part_of_a_day(cli, collar, database):
+    collar.tell_time("2026-07-07T00:00:00+00:00")
+    for spent, motion in ((600, ASLEEP), (840, AWAKE), (60, ASLEEP)):
+        collar.spend(spent, motion)
+    sync(collar, database)
+    page = database.with_name("page.html")
+    cli("report", "--db", database, "-o", page, "--timezone", "UTC")
+    first_card = page.read_text("utf-8").partition('class="cards"')[2].partition("</div>")[0]
+    assert "10 h 00 min" in first_card

@@ -194,3 +194,41 @@ def test_no_table_holds_a_control_character(cli, home):
     assert len(tables) == 6
     assert all(text.replace("\n", "").isprintable() for text in tables.values())
     assert r"Rex\x1b[2J,undated 1,walk\x1b]0;x\x07\x9b" in tables["behaviours.csv"]
+
+
+def test_a_failed_rename_gives_the_name_back(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("the drive was pulled out")
+
+    monkeypatch.setattr(Path, "replace", fail)
+    with pytest.raises(OSError, match="pulled out"):
+        write_recording(tmp_path / "a.csv", DOG)
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_a_live_recording_is_on_the_disk_once_it_is_closed(tmp_path, monkeypatch, name):
+    sizes = []
+    with RecordingWriter(tmp_path / name) as writer:
+        writer.append(DOG.times, DOG.frames)
+        monkeypatch.setattr(
+            os, "fsync", lambda file: sizes.append(os.fstat(file.fileno()).st_size)
+        )
+    assert sizes == [(tmp_path / name).stat().st_size]
+
+
+def test_a_download_that_comes_short_stays_on_the_collar(tmp_path):
+    collar, asked = holding("Rex"), []
+    collar.ask = lambda _, do, **__: asked.append(do) or {"files": [[1, 100_000]]}
+    with pytest.raises(CollarError, match="came short"):
+        stored_recordings.download_recordings(collar, tmp_path)
+    assert (asked, contents(tmp_path)) == (["stop"], {})
+
+
+def test_every_kind_of_model_from_the_first_release_can_be_replaced(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "0.1.0" / "models.zip", tmp_path)
+    folders = [path.parent for path in tmp_path.rglob("model.json")]
+    assert len(folders) > 5
+    for folder in folders:
+        save_model(load_model("jerk"), folder)
+        assert load_model(folder).labels == ("rest", "active")

@@ -27,6 +27,10 @@ def start_recording(
     dog: str | None = None,
     label: str | None = None,
 ) -> Message:
+    """Have the collar record to its own flash, now or from its next power-up.
+
+    Returns the plan, with the minutes that fit. Raises CollarError if the collar refuses it.
+    """
     collar.require_sensor()
     seconds = max(round(minutes * 60), 1)
     fit = collar.ask("record")["minutes_fit"]
@@ -45,6 +49,8 @@ def download_recordings(
     """End any recording, and move each boot's file to the host. Nothing is overwritten.
 
     `out` is a folder, or the name of a CSV file, to which later files add -2, -3 and so on.
+    Returns each file's name and length. Raises CollarError for a file that cannot be fetched,
+    which then stays on the collar.
     """
     saved = []
     for number, size in collar.ask("record", do="stop")["files"]:
