@@ -1,3 +1,6 @@
+import dataclasses
+
+import numpy as np
 import pytest
 
 from collarkit.recordings.options import ReadOptions
@@ -42,6 +45,24 @@ def test_each_failure_comes_with_advice(cli, collar_factory, monkeypatch, option
     problems = examine(cli)
     assert list(problems) == [check]
     assert advice in problems[check]["advice"]
+
+
+def lying_flat(z_g):
+    """A still sensor, with a real one's noise, whose z axis reads `z_g`."""
+    noise = np.random.default_rng(0).normal(0, 6, LONG_WALK.frames.shape)
+    frames = np.rint(noise + np.array([0, 0, 2048 * z_g, 0, 0, 0])).astype(np.int16)
+    return dataclasses.replace(LONG_WALK, frames=frames)
+
+
+@pytest.mark.parametrize(("z_g", "status"), [(0.6, "warning"), (1.4, "warning"), (1.6, "failed")])
+def test_an_offset_of_up_to_04_g_is_usable(cli, collar_factory, monkeypatch, z_g, status):
+    monkeypatch.setattr("collarkit.device.doctor._WATCH_S", 0.2)
+    collar_factory(replay=lying_flat(z_g))
+    ((name, check),) = examine(cli).items()
+    assert (name, check["status"], check["detail"]) == ("gravity", status, f"{z_g:.2f} g at rest")
+    if status == "warning":
+        (stored,) = json_lines(cli("calibrate", "--json").out)
+        assert stored["standing"] == pytest.approx([0, 0, 2048 * z_g], abs=2)
 
 
 def test_a_port_without_permission(cli, monkeypatch):
