@@ -12,6 +12,7 @@ from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.repl import digest
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model, save_model
+from collarkit.firmware import FIRMWARE
 from tests.collars import (
     LONG_WALK,
     assert_one_line,
@@ -21,9 +22,17 @@ from tests.collars import (
     label_at,
     of_kind,
     on_board,
+    write_files,
 )
 
 JERK = load_model("jerk")
+LEAVE_20_KB = """
+import gc
+BALLAST = None
+while gc.mem_free() > 20_000:
+    BALLAST = (BALLAST, bytearray(500))
+    gc.collect()
+"""
 LIST_FILES = "import os; result = sorted(os.listdir('/') + os.listdir('/models'))"
 
 
@@ -67,6 +76,28 @@ def test_every_module_is_tried(cli, collar_factory, newer_firmware, path):
     newer_firmware(others={path: "1 / 0"})
     assert_one_line(cli("flash"), "failed its trial", "ZeroDivisionError")
     assert hello(virtual)["firmware"] == VERSION
+
+
+def test_the_trial_is_of_the_new_modules_though_boot_py_loads_the_old(
+    cli, collar_factory, newer_firmware
+):
+    write_files(collar_factory(speed=200), {"/boot.py": "import collar.frames"})
+    newer_firmware(app="1 / 0")
+    assert_one_line(cli("flash"), "failed its trial", "ZeroDivisionError")
+
+
+def test_firmware_that_imports_but_cannot_label_fails_its_trial(
+    cli, collar_factory, newer_firmware
+):
+    collar_factory(speed=200)
+    jerk = (FIRMWARE / "collar" / "features" / "jerk.py").read_text("utf-8")
+    newer_firmware(others={"features/jerk": jerk + "def score(*arguments): 1 / 0"})
+    assert_one_line(cli("flash"), "failed its trial", "kernels")
+
+
+def test_a_model_that_passes_its_trial_but_not_the_boot_is_not_called_pushed(collar_factory):
+    with pytest.raises(CollarError, match="did not keep odd"):
+        push(collar_factory(speed=200).port, jerk_with("import os; os.stat('/staging')"))
 
 
 def test_modules_that_do_not_fit_together_are_tried_in_turn(cli, collar_factory, newer_firmware):
@@ -144,9 +175,10 @@ def test_rollback_swaps_the_last_two_models(cli, collar_factory):
         (dataclasses.replace(JERK, check_vectors=[[3, 1, 1]]), "check vectors"),
         (jerk_with("BALLAST = bytearray(200_000)"), "does not fit"),
         (jerk_with(f"BALLAST = {bytes(120_000)!r}"), "does not fit"),
+        (jerk_with(LEAVE_20_KB), "does not fit"),
         (jerk_with("1 / 0"), "ZeroDivisionError"),
     ],
-    ids=["features", "vectors", "heap", "size", "crash"],
+    ids=["features", "vectors", "heap", "size", "spare heap", "crash"],
 )
 def test_a_bad_model_is_refused_and_leaves_no_trace(collar_factory, model, reason):
     virtual = collar_factory(speed=100)

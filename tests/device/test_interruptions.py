@@ -17,6 +17,7 @@ from collarkit.virtual.collar import VirtualCollar
 from tests.collars import (
     OUTING,
     events_until,
+    hello,
     label_at,
     on_board,
     read_files,
@@ -133,6 +134,17 @@ def test_flashing_again_finishes_what_a_power_cut_interrupted(
     wait_for(lambda: Path(virtual.port).exists())
     left = on_board(virtual, "import os; result = os.listdir('/')")
     assert not {"collar", "staging"} & set(left)
+
+
+def test_a_collar_whose_cable_is_pulled_during_a_push_goes_back_to_work(
+    collar_factory, monkeypatch
+):
+    monkeypatch.setattr("collarkit.device.repl._ABANDONED_MS", 3000)
+    virtual = collar_factory(speed=1)
+    with pytest.raises(CollarError, match="cable"):
+        push(virtual.port, "jerk", lambda *progress: virtual.pull_cable())
+    wait_for(lambda: "watchdog" in virtual.supervisor.resets, timeout=15)
+    assert hello(virtual)["model"] == "starter"
 
 
 @pytest.mark.parametrize("change", ["flash", "push", "config"])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from collarkit.device.install import flash, push
+from collarkit.device.repl import Repl
 from collarkit.device.user_files import new_places
 from collarkit.errors import CollarError
 from tests.collars import assert_one_line, hello, on_board, read_files, write_files
@@ -52,6 +53,22 @@ def test_added_files_stay_and_copies_of_our_modules_are_set_aside(cli, virtual, 
     moved |= {"/lib/collar/set-aside/app.py~": "a second edit", "/main.py.old": EDITED_MAIN}
     assert read_files(virtual, moved) == moved
     assert flash(virtual.port)["files_sent"] == 0
+
+
+def test_a_file_that_copies_badly_stops_the_update(collar_factory, monkeypatch, newer_firmware):
+    virtual, call = collar_factory(speed=200), Repl.call
+    write_files(virtual, {"/lib/collar/led.py": "PIN = 13"})
+
+    def on_worn_flash(repl, function, *arguments):
+        if function == "copy_file" and arguments[0].endswith("led.py"):
+            arguments = ("/main.py", arguments[1])
+        return call(repl, function, *arguments)
+
+    monkeypatch.setattr(Repl, "call", on_worn_flash)
+    newer_firmware()
+    with pytest.raises(CollarError, match="did not copy whole"):
+        flash(virtual.port)
+    assert read_files(virtual, ["/lib/collar/led.py"]) == {"/lib/collar/led.py": "PIN = 13"}
 
 
 def test_a_copy_ahead_on_the_import_path_costs_neither_folder(collar_factory):
