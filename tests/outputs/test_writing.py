@@ -201,8 +201,8 @@ def test_a_failed_rename_gives_the_name_back(tmp_path, monkeypatch):
         raise OSError("the drive was pulled out")
 
     monkeypatch.setattr(Path, "replace", fail)
-    with pytest.raises(OSError, match="pulled out"):
-        write_recording(tmp_path / "a.csv", DOG)
+    with pytest.raises(OSError, match="pulled out"), writing(tmp_path / "a", RECORDING) as partial:
+        partial.write_text("whole")
     assert contents(tmp_path) == {}
 
 

@@ -48,7 +48,6 @@ def join_collars(collars: Iterable[Epochs]) -> Epochs | None:
     most_s = max(_SHORT_SWAP_S, _MOST_SHARED * np.nansum((end - start)[kept & worn]))
     if max(shared_s) > _LONGEST_SWAP_S or sum(shared_s) > most_s:
         return None
-    epochs["after_break"][1:] |= ~kept[:-1]
     joined: Epochs = epochs[order[kept[order]]]
     return joined
 
