@@ -4,10 +4,11 @@
 import math
 import struct
 
-from collar.features.rhythm import PAIRS
+from collar.features.declarations import correlated
 
 Vector = "list[float]"
 FLOOR = 6.4
+CORRELATED = correlated()
 
 
 def dot(a: Vector, b: Vector) -> float:
@@ -24,7 +25,7 @@ def unit(a: Vector) -> Vector:
 
 
 def features(window: bytes) -> Vector:
-    """Of 200 frames of FIFO bytes, in the order of `collar.body`'s."""
+    """Of 200 frames of FIFO bytes, in the order of `collar.features.body`'s."""
     counts = struct.unpack(">1200h", window)
     rows = [
         [sum(counts[start + 6 * i + axis] for i in range(5)) / 5 for axis in range(6)]
@@ -56,7 +57,6 @@ def features(window: bytes) -> Vector:
     values += [512 * abs(part) for part in up]
     values += [512 + 256 * math.copysign(1, a) * b for a, b in zip(up, forward)]
     values += [256 * abs(part) for part in side] + [0.0] * 12
-    for at in range(0, len(PAIRS), 3):
-        first, second, lag = (letter - 97 for letter in PAIRS[at : at + 3])
+    for first, second, lag in CORRELATED:
         values.append(512 + 8 * dot(scaled[first], scaled[second][lag:]))
     return values

@@ -26,14 +26,15 @@ seconds = [bytearray(fifo[start : start + 1200]) for start in range(0, len(fifo)
 def ours(model_name: str) -> "Contestant":
     from collar.inference.pipeline import Pipeline
     from collar.journal import sleep
+    from collar.journal.epoch import EpochSums
 
     pipeline = Pipeline(__import__(model_name))
-    epoch, rule = sleep.Epoch(), sleep.Rule((205, 512, 10, 90))
+    epoch, rule = EpochSums(), sleep.Rule((205, 512, 10, 90))
 
     def step(second: bytearray) -> None:
         pipeline.step(second)
-        if epoch.add(pipeline.motion, True):
-            rule.slide(epoch.take(), 60)
+        if epoch.add(pipeline.windows.motion, True):
+            rule.add_to_timeline(epoch.take(0, 60))
 
     return step, lambda: seconds
 

@@ -2,89 +2,117 @@
 
 import gc
 import json
-import os
+import sys
 import time
 
 from micropython import const
 
-from collar import settings, storage
+from collar import storage
 from collar.clock import Uptime
+from collar.features.motion import jerk_counts
 from collar.frames import RATE_HZ
-from collar.inference import model_files
-from collar.inference.pipeline import Pipeline
+from collar.inference.pipeline import UNKNOWN, Pipeline
 from collar.journal.diary import Diary
 from collar.link import commands
-from collar.link.console import Console
+from collar.link.protocol import Link
+from collar.link.serial import Serial
 from collar.power import Power
-from collar.sensor import mpu6050
+from collar.recording import has_files
 from collar.sensor.sampler import Sampler
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable
     from typing import Any
 
+    from collar.crashes import Crashes
+    from collar.link.protocol import Content, Transport
     from collar.recording.recorder import Recorder
+    from collar.sensor.mpu6050 import Fifo
 
 _BOARD_FILE = __file__.rpartition("/")[0] + "/board.json"
-_RECORDING_PLAN = const("/recording.json")
 _CRASHES_PER_MODEL = const(2)
 _FROZEN_AFTER_S = const(2)
+_LATEST_JOB_US = const(20_000)  # no job starts later in a turn, since one may take 300 ms
+# These run seldom, and the heap's budget has no room to keep them. So they are imported where they
+# are used, and unloaded afterwards. None may have a kernel, since machine code is never freed.
+_SELDOM_USED = (
+    "collar.settings",
+    "collar.features.declarations",
+    "collar.features.jerk",
+    "collar.inference.model_files",
+    "collar.journal.codec",
+    "collar.journal.commands",
+    "collar.journal.hourly",
+    "collar.journal.recall",
+    "collar.recording.commands",
+    "collar.sensor.mpu6050_setup",
+)
 
 
 class App:
-    def __init__(self, crashes: int, crash_reason: str, fresh: bool) -> None:
-        """`fresh` is false when the boot follows a crash, or a visit by the host's tools."""
+    def __init__(self, crashes: "Crashes") -> None:
+        from collar import settings
+        from collar.inference import model_files
+
         self.uptime = Uptime()
-        self.console = Console(self._obey)
-        self.settings, settings_fault = settings.load()
-        self.board = storage.load_json(_BOARD_FILE)
         self.faults: dict[str, str] = {}
-        self._frozen_s = 0
         self.longest_turn_us = self._busy_us = self.busy_last_second_us = 0
+        self._crashes = crashes
+        self._frozen_s = 0
         self._recorder: Recorder | None = None
-        self.report("firmware", crash_reason)
+        self._links: list[Link] = []
+        # Each job takes one step that fits between two drains, and returns whether it had one.
+        self._jobs: list[Callable[[], bool]] = [self._switch_gyro]
+        self._next_job = 0
+        self._was_busy = False
+
+        self._add_link(Serial())
+        self.report("firmware", crashes.reason)
+        self.settings, settings_fault = settings.load()
         self.report("settings", settings_fault)
+        self.board = storage.load_json(_BOARD_FILE)
+        self.power = Power(self.uptime, self.settings)
+        self.diary = Diary(self.uptime, self.send, self.settings)
+        self._jobs.append(self.diary.poll)
 
         self.model_files = model_files.in_order_of_trying()
-        for _ in range(min(crashes // _CRASHES_PER_MODEL, len(self.model_files) - 1)):
+        for _ in range(min(crashes.of_model // _CRASHES_PER_MODEL, len(self.model_files) - 1)):
             self._drop_model("the collar kept crashing with it")
         self._load_model()
-        self.diary = Diary(self.uptime, self.console, self.settings)
-        self.power = Power(self.uptime, self.settings)
-        if _RECORDING_PLAN[1:] in os.listdir("/"):
-            self.load_recorder().resume(fresh)
+        _unload_seldom_used()
+        if has_files():
+            from collar.recording.commands import resume
+
+            resume(self, crashes.is_power_up)
         gc.collect()
         self.sampler = Sampler(self._start_sensor, self, self._wants_gyro())
-        self.console.send("start", commands.hello(self))
+        self.send("start", commands.hello(self))
 
     def turn(self) -> None:
+        """Drain the FIFO, then take the jobs in rotation. Rest if none had anything to do."""
         started = time.ticks_us()
-        sampler, console = self.sampler, self.console
         self.uptime.update()
-        sampler.drain()
-        # Each of these may stall on the flash, so each starts with the FIFO nearly empty.
-        if self._recorder and self._recorder.poll():
-            sampler.drain()
-        if console.read_command() or console.is_replying():
-            self.power.stay_awake()
-            sampler.drain()
-        self.diary.poll()
-        if console.is_busy():
-            sampler.drain()
-        wrote = console.write_some()
-        if not sampler.gyro:
-            self.power.check_rate(sampler.rate_centihertz)
-        if sampler.gyro != self._wants_gyro():
-            sampler.restart("the gyro was switched", not sampler.gyro)
+        self.sampler.drain()
+        jobs, busy = self._jobs, False
+        for _ in range(len(jobs)):
+            if time.ticks_diff(time.ticks_us(), started) > _LATEST_JOB_US:
+                busy = True
+                break
+            self._next_job = (self._next_job + 1) % len(jobs)
+            busy |= jobs[self._next_job]()
 
         spent_us = time.ticks_diff(time.ticks_us(), started)
         self._busy_us = min(self._busy_us + spent_us, 1_000_000)
         self.longest_turn_us = max(self.longest_turn_us, spent_us)
-        if not console.is_busy():
-            self.power.rest(spent_us // 1000, wrote)
+        if not busy:
+            if self._was_busy:
+                _unload_seldom_used()
+            self.power.rest(spent_us // 1000, self._was_busy)
+        self._was_busy = busy
 
     def close(self) -> None:
+        """Write what is still in memory to the flash."""
         try:
             if self._recorder:
                 self._recorder.close()
@@ -92,69 +120,134 @@ class App:
         except Exception as error:  # Ctrl-C must reach the REPL, whatever it cut into
             print("could not close:", repr(error))
 
+    def send(self, kind: str, content: "Content") -> None:
+        """Queue a line for every host."""
+        for link in self._links:
+            link.send(kind, content)
+
+    def report(self, part: str, reason: str) -> None:
+        """Keep each part's present fault for `hello`, and announce a new one."""
+        if not reason:
+            self.faults.pop(part, None)
+        elif self.faults.get(part) != reason:
+            self.faults[part] = reason
+            self.send("fault", {"part": part, "reason": reason})
+
+    def change_setting(self, key: str, value: object) -> None:
+        """Store a setting and put it into effect. Raises ValueError for a bad one."""
+        from collar import settings
+
+        name = self.settings["name"]
+        self.report("settings", settings.store(self.settings, key, value))
+        new_dog = settings.is_other_dog(name, self.settings["name"])
+        self.diary.configure(new_dog)
+        self.power.configure()
+        if key in ("standing", "rest_jerk") or new_dog:
+            self._make_pipeline()
+
+    def load_recorder(self) -> "Recorder":
+        if not self._recorder:
+            from collar.recording.recorder import Recorder  # its kernel takes executable RAM
+
+            self._recorder = Recorder(self)
+            self._jobs.append(self._recorder.poll)
+        return self._recorder
+
     def on_second(self) -> None:
         sampler = self.sampler
         self.busy_last_second_us, self._busy_us = self._busy_us, 0
         if self._recorder:
             self._recorder.add(sampler, RATE_HZ)
         label = self._classify(sampler.second)
-        motion = self._pipeline.motion
+        motion = self._pipeline.windows.motion
         self.diary.add_second(motion, label, sampler.gyro)
         if label is not None:
-            self._send_label(label)
+            self.send_label(label)
         self._frozen_s = self._frozen_s + 1 if motion.frozen else 0
         frozen = self._frozen_s >= _FROZEN_AFTER_S
         self.report("sensor", "the sensor's readings are frozen" if frozen else "")
 
     def on_interruption(self, sound_frames: int, reason: str) -> None:
         self.report("sensor", reason)
-        if self._recorder and sound_frames:
-            self._recorder.add(self.sampler, sound_frames)
         if self._recorder:
+            if sound_frames:
+                self._recorder.add(self.sampler, sound_frames)
             self._recorder.add_gap()
         self._pipeline.restart()
         self.diary.add_gap()
 
     def on_gap(self, lost: int, reason: str) -> None:
         self.report("sensor", "")
-        fields = '"t":%s,"lost":%d,"reason":%s' % (self._position(), lost, json.dumps(reason))
-        self.console.send("gap", fields)
+        self.send("gap", '"t":%s,"lost":%d,"reason":%s' % (self._t(), lost, json.dumps(reason)))
 
-    def _start_sensor(self, gyro: bool) -> mpu6050.Fifo:
-        return mpu6050.start(mpu6050.open_bus(self.board), gyro)
+    def _add_link(self, transport: "Transport") -> None:
+        link = Link(transport, lambda name, request: commands.run(self, name, request))
 
-    def _obey(self, line: bytes) -> "Iterator[None]":
-        return commands.answer(self, line)
+        def serve() -> bool:
+            talking = link.serve()
+            if talking:
+                self.power.stay_awake()
+            return talking
+
+        self._links.append(link)
+        self._jobs += [serve, link.write_some]
+
+    def _start_sensor(self, gyro: bool) -> "Fifo":
+        from collar.sensor.mpu6050_setup import open_bus, start
+
+        return start(open_bus(self.board, self._crashes.suspect_bus), gyro)
+
+    def _wants_gyro(self) -> bool:
+        recording = self._recorder is not None and self._recorder.is_active()
+        return recording or self.model.NEEDS_GYRO or not self.power.may_stop_gyro
+
+    def _switch_gyro(self) -> bool:
+        sampler = self.sampler
+        if not sampler.gyro:
+            self.power.check_rate(sampler.rate_centihertz)
+        if sampler.gyro == self._wants_gyro():
+            return False
+        sampler.restart("the gyro was switched", not sampler.gyro)
+        return True
 
     def _classify(self, second: bytearray) -> "str | None":
         while True:
+            self._crashes.mark_in_model()
             try:
-                return self._pipeline.label if self._pipeline.step(second) else None
+                ended = self._pipeline.step(second)
             except Exception as error:
                 self._drop_model(repr(error))
+            else:
+                self._crashes.mark_running()
+                return self._pipeline.labeller.label if ended else None
             self._load_model()
 
-    def _send_label(self, label: str) -> None:
-        confidence = _hundredths(self._pipeline.confidence)
+    def send_label(self, label: str) -> None:
+        confidence = _hundredths(self._pipeline.labeller.confidence)
         fields = '"t":%s,"label":%s,"confidence":%s'
-        self.console.send("label", fields % (self._position(), json.dumps(label), confidence))
+        self.send("label", fields % (self._t(), json.dumps(label), confidence))
 
-    def _position(self) -> str:
+    def _t(self) -> str:
+        """Seconds since sampling began, counted in frames."""
         return _hundredths(self.sampler.delivered + self.sampler.lost)
 
     def _load_model(self) -> None:
+        from collar.inference import model_files
+
         self.model: Any = None  # frees the old one's heap first
         self._pipeline: Any = None
-        while True:
+        self._crashes.mark_in_model()
+        while not self._pipeline:
             try:
                 self.model = model_files.load(self.model_files[0])
-                self.make_pipeline()
-                return
+                self._make_pipeline()
             except Exception as error:
                 self._drop_model(repr(error))
+        self._crashes.mark_running()
+        self.diary.use_model(self.model.NAME, self.model_files[0], self.model.LABELS + (UNKNOWN,))
 
-    def make_pipeline(self) -> None:
-        rest_jerk = round(self.settings["rest_jerk"] * 1024)
+    def _make_pipeline(self) -> None:
+        rest_jerk = jerk_counts(self.settings["rest_jerk"])
         self._pipeline = Pipeline(self.model, self.settings["standing"], rest_jerk)
 
     def _drop_model(self, reason: str) -> None:
@@ -164,24 +257,13 @@ class App:
         successor = "jerk" if len(self.model_files) == 1 else "the previous model"
         self.report("model", "fell back to %s, as a model failed: %s" % (successor, reason))
 
-    def report(self, part: str, reason: str) -> None:
-        """Keep each part's present fault for `hello`, and announce a new one."""
-        if not reason:
-            self.faults.pop(part, None)
-        elif self.faults.get(part) != reason:
-            self.faults[part] = reason
-            self.console.send("fault", {"part": part, "reason": reason})
 
-    def _wants_gyro(self) -> bool:
-        recording = self._recorder is not None and self._recorder.is_active()
-        return recording or self.model.NEEDS_GYRO or not self.power.may_stop_gyro
-
-    def load_recorder(self) -> "Recorder":
-        if not self._recorder:
-            from collar.recording.recorder import Recorder  # takes heap that most boots never need
-
-            self._recorder = Recorder(self.console, self.uptime, _RECORDING_PLAN, self.report)
-        return self._recorder
+def _unload_seldom_used() -> None:
+    """Whatever still uses one of them keeps it until it is done."""
+    for name in _SELDOM_USED:
+        if sys.modules.pop(name, None):
+            package, _, module = name.rpartition(".")
+            delattr(sys.modules[package], module)
 
 
 def _hundredths(value: int) -> str:

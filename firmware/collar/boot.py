@@ -8,57 +8,60 @@ import time
 import machine
 from micropython import const
 
-from collar.link.console import Console
+from collar.crashes import Crashes
 
 _WATCHDOG_MS = const(8000)
 # The watchdog cannot be stopped, only lengthened. A week is near the most that its timer holds.
 _REPL_WATCHDOG_MS = const(7 * 24 * 3600 * 1000)
-_OURS = b"ck\1"  # another program may have left RTC memory
 _MOST_CRASHES = const(6)
 _RETRY_AFTER_S = const(600)
 _HEALTHY_AFTER_S = const(60)
 
 
 def run() -> None:
+    """Run the firmware until Ctrl-C. A crash resets the board."""
+    crashes = Crashes()
     try:
         watchdog = machine.WDT(timeout=_WATCHDOG_MS)
-        crashes, reason = _recall()
-        fresh = not crashes and machine.RTC().memory() != b"visit"
         # Otherwise each import of these searches the whole path in flash first.
-        for name in ("binascii", "json", "machine", "os", "struct", "time"):
+        for name in ("array", "binascii", "json", "machine", "os", "struct", "time"):
             sys.modules[name] = __import__(name)
         try:
-            if crashes < _MOST_CRASHES:
-                # Counted beforehand, because a hang or a panic leaves no chance to do it after.
-                _remember(crashes + 1, "")
-                _run_app(watchdog, crashes, reason, fresh)
+            crashes.mark_running()
+            if crashes.count < _MOST_CRASHES:
+                _run_app(watchdog, crashes)
             else:
-                _report_crash_loop(watchdog, reason)
-                _remember(0, reason)
+                _report_crash_loop(watchdog, crashes.reason)
+                crashes.mark_stopped()
         except Exception as error:
             trace = io.StringIO()
             sys.print_exception(error, trace)
             print(trace.getvalue())
-            _remember(_crash_count() or 1, trace.getvalue()[-300:])
+            crashes.mark_exception(trace.getvalue()[-300:])
         machine.reset()
     except KeyboardInterrupt:
         machine.WDT(timeout=_REPL_WATCHDOG_MS)
-        _remember(0, "")
+        crashes.mark_stopped()
 
 
-def _run_app(watchdog: machine.WDT, crashes: int, reason: str, fresh: bool) -> None:
+def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
     # Collecting often packs what stays, which keeps a large piece of the heap whole for a model or
     # the recorder. Later there is little garbage but the console's.
-    gc.threshold(2048)
-    from collar.app import App  # here, so that a broken module counts as a crash
+    gc.threshold(4096)
+    # The imports are here so that a broken module counts as a crash.
+    from collar.storage import remount
 
-    app = App(crashes, reason, fresh)
-    gc.threshold(8192)
+    remount()
+    from collar.app import App
+
+    watchdog.feed()
+    app = App(crashes)
+    gc.threshold(16384)
     try:
         while app.uptime.seconds < _HEALTHY_AFTER_S:
             watchdog.feed()
             app.turn()
-        _remember(1, "")
+        crashes.mark_healthy()
         while True:
             watchdog.feed()
             app.turn()
@@ -68,27 +71,12 @@ def _run_app(watchdog: machine.WDT, crashes: int, reason: str, fresh: bool) -> N
 
 
 def _report_crash_loop(watchdog: machine.WDT, reason: str) -> None:
-    console = Console(lambda line: iter(()))
+    from collar.link.protocol import Link
+    from collar.link.serial import Serial
+
+    link = Link(Serial(), lambda name, request: {})
     for _ in range(_RETRY_AFTER_S):
         watchdog.feed()
-        console.send("crash_loop", {"reason": reason})
-        console.write_some()
+        link.send("crash_loop", {"reason": reason})
+        link.write_some()
         time.sleep_ms(1000)
-
-
-def _remember(crashes: int, reason: str) -> None:
-    """RTC memory outlasts a reset but not a power cut, and costs no flash wear."""
-    machine.RTC().memory(_OURS + bytes([crashes]) + reason.encode())
-
-
-def _crash_count() -> int:
-    memory = machine.RTC().memory()
-    return memory[3] if memory.startswith(_OURS) else 0
-
-
-def _recall() -> tuple[int, str]:
-    cause = machine.reset_cause()
-    if not _crash_count() or cause not in (machine.WDT_RESET, machine.HARD_RESET):
-        return 0, ""
-    silent = "the watchdog ended a hang" if cause == machine.WDT_RESET else "the chip panicked"
-    return _crash_count(), machine.RTC().memory()[4:].decode() or silent

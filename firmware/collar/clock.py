@@ -1,19 +1,23 @@
-# Time since boot that does not wrap, as the board's ticks do every 12.4 days.
+# The time since boot, and the date once a host has told it.
 
-import os
 import time
-from binascii import hexlify
 
-TYPE_CHECKING = False
+from micropython import const
+
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
+DAY_S = const(86400)
+
 
 class Uptime:
-    """Whole seconds and milliseconds are kept apart so that both stay small integers."""
+    """Unlike the board's ticks, it does not wrap after 12.4 days.
+
+    Whole seconds and milliseconds are kept apart so that both stay small integers.
+    """
 
     def __init__(self) -> None:
-        self.boot = hexlify(os.urandom(6)).decode()  # tells this boot's times from another's
         self.seconds = 0
         self.ms = 0
         self._ticks = time.ticks_ms()
@@ -31,3 +35,21 @@ class Uptime:
 
     def ms_at(self, ticks: "Any") -> int:
         return self.total_ms() + time.ticks_diff(ticks, self._ticks)
+
+
+class WallClock:
+    def __init__(self, uptime: Uptime) -> None:
+        # The uptime, and at that uptime the Unix seconds, their ms and the zone in minutes.
+        self.reading: tuple[int, int, int, int] | None = None
+        self.boot_unix_s: int | None = None
+        self.zone_s = 0
+        self._uptime = uptime
+
+    def set(self, unix_s: int, ms: int, zone_min: int) -> bool:
+        """Take a host's time. Returns False if it says nothing new, and is not worth a write."""
+        now_s = self._uptime.seconds
+        if abs(unix_s - now_s - (self.boot_unix_s or 0)) <= 1 and zone_min * 60 == self.zone_s:
+            return False
+        self.reading = (now_s, unix_s, ms - self._uptime.ms, zone_min)
+        self.boot_unix_s, self.zone_s = unix_s - now_s, zone_min * 60
+        return True

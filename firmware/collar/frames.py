@@ -2,6 +2,8 @@
 
 RATE_HZ = 100
 FRAME_BYTES = 12
+WINDOW_S = 2
 SECOND_BYTES = RATE_HZ * FRAME_BYTES
+REST_JERK = 0.2  # in g/s. By default, a mean jerk under this is rest
 COUNTS_PER_G = 2048  # at +-16 g
 COUNTS_PER_10_DPS = 164  # at +-2000 deg/s

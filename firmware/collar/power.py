@@ -37,7 +37,7 @@ class Power:
     def stay_awake(self) -> None:
         self._heard_s = self._uptime.seconds
 
-    def is_talking(self) -> bool:
+    def _is_talking(self) -> bool:
         return self._uptime.seconds - self._heard_s <= 1
 
     def check_rate(self, centihertz: int) -> None:
@@ -46,11 +46,12 @@ class Power:
             self._clock_is_poor = True
             self.may_stop_gyro = False
 
-    def rest(self, spent_ms: int, just_wrote: bool) -> None:
+    def rest(self, spent_ms: int, may_be_sending: bool) -> None:
+        """Wait out a turn, of which `spent_ms` have gone."""
         if not self._on_battery or self._uptime.seconds - self._heard_s < _AWAKE_S:
-            turn_ms = _TALKING_TURN_MS if self.is_talking() else _TURN_MS
+            turn_ms = _TALKING_TURN_MS if self._is_talking() else _TURN_MS
             time.sleep_ms(max(turn_ms - spent_ms, 0))
             return
-        if just_wrote:
+        if may_be_sending:
             time.sleep_ms(_UART_DRAIN_MS)
         machine.lightsleep(max(_BATTERY_TURN_MS - spent_ms, 1))  # 0 would sleep for ever

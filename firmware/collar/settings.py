@@ -1,19 +1,22 @@
 # What the owner has set, checked before it is stored, in a file that is replaced atomically.
 
-from collar.storage import load_json, save_json
+from micropython import const
 
-TYPE_CHECKING = False
+from collar.frames import REST_JERK
+from collar.storage import load_json, save_json, set_aside
+
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
 _PATH = "/settings.json"
 _LONGEST_NAME = 32
 
-DEFAULTS = {
+DEFAULTS: "dict[str, Any]" = {
     "name": "",
     "power": "usb",
     "standing": None,
-    "rest_jerk": 0.2,
+    "rest_jerk": REST_JERK,
     "worn_jerk": 0.5,
     "bout_minutes": 10,
     "not_worn_minutes": 90,
@@ -27,6 +30,7 @@ _RANGES = {
 
 
 def check(key: str, value: "Any") -> None:
+    """Raise ValueError unless this is a setting, with a value that it may have."""
     if key in _RANGES:
         low, high = _RANGES[key]
         whole = type(low) is int
@@ -47,25 +51,52 @@ def check(key: str, value: "Any") -> None:
         )
         rule = "null, or three whole counts about 1 g (2048) long; `collar calibrate` sets it"
     else:
-        raise ValueError("there is no such setting; known are " + ", ".join(sorted(DEFAULTS)))
+        known = ", ".join(sorted(DEFAULTS))
+        raise ValueError("there is no setting %r (known are %s)" % (key, known))
     if not valid:
         raise ValueError("%s must be %s" % (key, rule))
+
+
+def is_other_dog(old_name: str, new_name: str) -> bool:
+    """Whether a change of name hands the collar on. A first name or a new spelling does not."""
+    old, new = old_name.lower().split(), new_name.lower().split()
+    return bool(old) and old != new
 
 
 def load() -> "tuple[dict[str, Any], str]":
     """Every setting, and what is wrong with the file if anything is."""
     try:
         stored = load_json(_PATH)
-        for key, value in stored.items():
-            check(key, value)
     except ValueError as error:
         return dict(DEFAULTS), "%s is unreadable (%s), so the defaults apply" % (_PATH, error)
-    return dict(DEFAULTS, **stored), ""
+    values, fault = dict(DEFAULTS), ""
+    for key, value in stored.items():
+        try:
+            check(key, value)
+            values[key] = value
+        except ValueError as error:
+            fault = "one entry in %s is ignored: %s" % (_PATH, error)
+    return values, fault
 
 
-def store(settings: "dict[str, Any]", key: str, value: object) -> None:
-    """Change `settings` only once the flash has the change."""
+def store(values: "dict[str, Any]", key: str, value: "Any") -> str:
+    """Change one setting in the file, and then in `values`. Returns the file's fault, if any.
+
+    The rest of the file stays as it is. A file that cannot be read is kept under another name.
+    """
     check(key, value)
-    wanted = dict(settings, **{key: value})
-    save_json(_PATH, {name: wanted[name] for name in wanted if wanted[name] != DEFAULTS[name]})
-    settings[key] = value
+    try:
+        stored = load_json(_PATH)
+    except ValueError:
+        set_aside(_PATH)
+        stored = {}
+    changes = {key: value}
+    if key == "name" and is_other_dog(values["name"], value):
+        changes["standing"] = None  # it was the last dog's posture
+    for name in changes:
+        stored[name] = changes[name]
+        if changes[name] == DEFAULTS[name]:
+            del stored[name]
+    save_json(_PATH, stored)
+    values.update(changes)
+    return load()[1]

@@ -1,5 +1,6 @@
-# Small versioned JSON files that a power cut leaves whole, and what is left of the flash.
+# The filesystem: mounting it, its free space, and small JSON files that a power cut leaves whole.
 
+import errno
 import json
 import os
 
@@ -10,16 +11,53 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FORMAT = const(1)
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_READ_BYTES = const(256)
+_LOOKAHEAD_BYTES = const(192)  # a bit for each block of a 6 MiB filesystem
+
+
+def remount() -> None:
+    """Mount littlefs again with larger reads, and without time stamps. The files stay as they are.
+
+    Each read costs about 110 us whatever its size. MicroPython reads 32 bytes at a time, and then
+    tidying one folder takes longer than the sensor's FIFO lasts.
+    """
+    import vfs
+    from flashbdev import bdev
+
+    mount: Any = vfs.VfsLfs2
+    try:
+        littlefs = mount(bdev, readsize=_READ_BYTES, lookahead=_LOOKAHEAD_BYTES, mtime=False)
+    except OSError:
+        return  # the board has a FAT filesystem, which stays mounted
+    vfs.umount("/")
+    vfs.mount(littlefs, "/")
+
+
+def exists(path: str) -> bool:
+    try:
+        os.stat(path)
+    except OSError:
+        return False
+    return True
+
+
+def remove(path: str) -> None:
+    if exists(path):
+        os.remove(path)
 
 
 def load_json(path: str) -> "dict[str, Any]":
     """A missing file is empty. A damaged or newer one raises ValueError."""
     try:
-        with open(path) as file:
-            stored = json.load(file)
-    except OSError:
-        return {}
-    if not isinstance(stored, dict) or stored.pop("format", None) != _FORMAT:
+        with open(path, "rb") as file:
+            text = file.read()
+    except OSError as error:
+        if error.errno == errno.ENOENT:
+            return {}
+        raise ValueError(repr(error))
+    stored = json.loads(text[3:] if text.startswith(_BYTE_ORDER_MARK) else text)
+    if not isinstance(stored, dict) or stored.pop("format", _FORMAT) != _FORMAT:
         raise ValueError("not format %d" % _FORMAT)
     return stored
 
@@ -30,7 +68,16 @@ def save_json(path: str, values: "dict[str, Any]") -> None:
     os.rename(path + ".new", path)
 
 
+def set_aside(path: str) -> None:
+    """Keep a file under a name that is free, so that a new one can take its place."""
+    kept = path + ".old"
+    while exists(kept):
+        kept += "~"
+    os.rename(path, kept)
+
+
 def free_bytes() -> int:
+    """This reads through every file, which takes up to 100 ms."""
     block, _, blocks, free = os.statvfs("/")[:4]
-    # littlefs counts some blocks twice, so on a full flash the difference wraps round.
+    # Each folder's two blocks are counted twice, so on a full flash the difference wraps round.
     return block * free if 0 <= free <= blocks else 0

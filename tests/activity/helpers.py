@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 from collar.journal.sleep import STATES
+from collar.settings import is_other_dog
 from collarkit.activity.days import read_activity
 from collarkit.activity.simulated import DeskCollar
 
@@ -35,9 +36,13 @@ class Bench(DeskCollar):
         super().__init__(folder / collar_id, collar_id, name)
 
     def send(self, kind, fields):
-        pieces = [json.dumps(fields)[1:-1]] if isinstance(fields, dict) else list(fields)
+        pieces = [json.dumps(fields)[1:-1]] if isinstance(fields, dict) else list(fields())
         assert kind != "sleep_hourly" or max(map(len, pieces)) < 300
         self.events.append(json.loads(f'{{"kind":"{kind}",{"".join(pieces)}}}'))
+
+    def only_file(self):
+        (path,) = self.folder.rglob("0*.*")
+        return path
 
     def sent(self, kind):
         return [event for event in self.events if event["kind"] == kind]
@@ -47,17 +52,15 @@ class Bench(DeskCollar):
         for _ in range(round(minutes * 60 * sensor_rate)):
             carry, self.uptime.ms = divmod(self.uptime.ms + round(1000 / sensor_rate), 1000)
             self.uptime.seconds += carry
-            if second:
-                self.diary.add_second(second, label, True)
-            self.diary.poll()
+            self.add_second(second, label)
 
     def tell_time(self, text, late_s=0):
         self.set_time(datetime.fromisoformat(text) + timedelta(seconds=late_s))
-        self.diary.poll()
 
     def configure(self, **changes):
+        new_dog = is_other_dog(self.settings["name"], changes.get("name", self.settings["name"]))
         self.settings.update(changes)
-        self.diary.configure()
+        self.diary.configure(new_dog)
 
 
 def one_dog(database, **options):

@@ -10,10 +10,11 @@ import micropython
 import vfs
 
 sys.path.insert(0, sys.argv[1])
-from collar.journal import diary
-from collar.journal import store as journal
+from collar.journal import commands, diary, store
+from collar.link.protocol import to_base64
 
 BLOCK = 4096
+NOT_THE_JOURNALS = 2 + 2 * 5  # the root, and the five folders that statvfs counts twice
 SETTINGS = {
     "name": "Rex",
     "rest_jerk": 0.2,
@@ -61,8 +62,9 @@ class Board:
             vfs.umount("/flash")
         except OSError:
             vfs.VfsLfs2.mkfs(flash)
-        vfs.mount(vfs.VfsLfs2(flash), "/flash")
-        self.diary = diary.Diary(self, self, SETTINGS, "/flash/journal")
+        vfs.mount(vfs.VfsLfs2(flash, readsize=256, lookahead=192, mtime=False), "/flash")
+        self.diary = diary.Diary(self, self.send, SETTINGS, "/flash/journal")
+        self.diary.use_model("mine", "0123456789abcdef", LABELS)
 
     def send(self, kind, fields):
         if kind == "journal_loss":
@@ -70,47 +72,59 @@ class Board:
 
     def second(self):
         self.seconds += 1
-        self.diary.add_second(self, LABELS[self.seconds % 7], True)
-        self.diary.poll()
+        self.diary.add_second(self, LABELS[self.seconds // 10 % 7], True)
+        self.poll()
+
+    def poll(self):
+        while self.diary.poll():
+            self.after_step()
+
+    def after_step(self):
+        pass
 
     def minutes(self, count):
         for _ in range(count * 60):
             self.second()
 
     def ask(self, command, **request):
-        return self.diary.commands[command](request)
+        return commands.run(self.diary, command, request)
 
 
 def files():
     found = {}
-    for name in os.listdir("/flash/journal"):
-        with open("/flash/journal/" + name, "rb") as file:
-            found[name] = file.read()
-    found.pop("synced", None)
+    for folder in os.listdir("/flash/journal") if "journal" in os.listdir("/flash") else ():
+        for name in os.listdir("/flash/journal/" + folder) if folder != "synced" else ():
+            with open("/flash/journal/%s/%s" % (folder, name), "rb") as file:
+                found[name] = file.read()
     return found
 
 
 def fill_journal(count, last_bytes):
-    stream = journal.Journal("/flash/journal", "old")
+    stream = store.Store("/flash/journal", "old")
     for size in [16368] * (count - 1) + [last_bytes]:
-        assert stream.append(os.urandom(size))
+        list(stream.append(os.urandom(size)))
 
 
 def power_cuts(old_files):
-    """Tear each write of five minutes with a new file and a sync, and boot from what is left."""
+    """Tear each write of eight minutes with a new file and a sync, and boot from what is left."""
     flash = Flash(bytearray(b"\xff" * (160 * BLOCK)))
     Board(flash)
     if int(old_files):
-        fill_journal(int(old_files), 16368 - 260)
+        fill_journal(int(old_files), 16368 - 580)
     image, flash.writes = bytearray(flash.image), []
     board = Board(flash)
     stages = [(0, files())]
-    for second in range(301):
+
+    def note_stage():
+        if len(flash.writes) > stages[-1][0]:
+            stages.append((len(flash.writes), {k: v for k, v in files().items() if v}))
+
+    board.after_step = note_stage
+    for second in range(481):
         board.second()
         if second == 150:
             board.ask("journal_synced", end=board.ask("journal")["end"])
-        if len(flash.writes) > stages[-1][0]:
-            stages.append((len(flash.writes), files()))
+            note_stage()
     bad = []
     for index, (start, data) in enumerate(flash.writes):
         torn = bytearray(image)
@@ -147,7 +161,7 @@ def full_flash():
     board.ask("journal_synced", end=board.ask("journal")["end"])
     board.minutes(3)
     newest = files()[max(before)][9000:]
-    return dict(result, later_losses=len(board.losses) - 3, newest=journal.encode(newest))
+    return dict(result, later_losses=len(board.losses) - 3, newest=to_base64(newest))
 
 
 def wear():
@@ -157,12 +171,15 @@ def wear():
     fill_journal(32, 9000)
     board, flash.erases = Board(flash), [0] * 512
     most = blocks = done = 0
-    for second in range(86400):
-        board.second()
-        if second % 60 in (59, 0, 1):
-            total = sum(flash.erases)
-            most, done = max(most, total - done), total
-            blocks = max(blocks, 512 - os.statvfs("/flash")[3] - 2)
+
+    def measure():
+        nonlocal most, blocks, done
+        total = sum(flash.erases)
+        most, done = max(most, total - done), total
+        blocks = max(blocks, 512 - os.statvfs("/flash")[3] - NOT_THE_JOURNALS)
+
+    board.after_step = measure
+    board.minutes(1440)
     return {
         "erases": sum(flash.erases),
         "worst_block": max(flash.erases),
@@ -175,8 +192,7 @@ def wear():
 def allocation():
     board = Board(Flash(bytearray(b"\xff" * (40 * BLOCK))))
     board.ask("time", unix_s=1783416240, ms=0, zone_min=0)
-    for _ in range(9):  # the clock's record, the check for an old file, and the recall
-        board.diary.poll()
+    board.poll()
     gc.collect()
     micropython.heap_lock()
     for _ in range(25):

@@ -140,3 +140,16 @@ def test_the_day_so_far_survives_a_restart(collar, back_at, bouts):
     assert [
         (bout["start"][11:16], bout["duration_min"]) for bout in summary["sleep_bouts"]
     ] == bouts
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_new_dogs_day_holds_nothing_of_the_last_dogs(collar, restart):
+    collar.tell_time("2026-07-07T10:00:00+00:00")
+    collar.spend(50, ASLEEP)
+    collar.configure(name="Bella")
+    if restart:
+        collar.boot()
+        collar.tell_time("2026-07-07T10:50:00+00:00")
+    collar.spend(60, AWAKE)
+    summary = collar.sent("sleep_hourly")[-1]["day_summary"]
+    assert (summary["sleep_like_hours"], summary["active_hours"]) == (0, 1)

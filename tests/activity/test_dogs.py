@@ -66,7 +66,7 @@ def test_namesakes_worn_together_for_hours_stay_two_dogs(tmp_path, database):
 @pytest.mark.parametrize("synced_between", [True, False])
 def test_damage_stays_with_the_dog_that_wore_the_collar(collar, database, synced_between):
     collar.spend(5, AWAKE)
-    (path,) = collar.folder.iterdir()
+    path = collar.only_file()
     path.write_bytes(path.read_bytes()[:-20] + bytes(2) + path.read_bytes()[-18:])
     if synced_between:
         sync(collar, database)
@@ -84,7 +84,7 @@ def test_overwritten_minutes_stay_with_the_dog_that_wore_the_collar(collar, data
     collar.spend(1500, AWAKE)
     collar.configure(name="Bella")
     collar.spend(5, AWAKE)
-    min(collar.folder.glob("0*")).unlink()
+    collar.diary.store.remove_oldest()
     collar.boot()
     sync(collar, database)
     assert {dog: bool(lost) for dog, lost in losses(database).items()} == {

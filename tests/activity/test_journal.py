@@ -2,10 +2,14 @@ import base64
 import json
 import random
 import subprocess
+from itertools import groupby
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from collar.journal import codec
 from collar.journal.store import MAX_BYTES
 from collarkit.activity.records import parse
 from collarkit.activity.sync import sync
@@ -38,13 +42,13 @@ def test_a_full_flash_keeps_unsynced_records_and_reuses_synced_ones(on_littlefs)
     assert result["kept"]
     assert result["later_losses"] == 0
     (part,), damaged = parse(base64.b64decode(result["newest"]))
-    assert (part.context["dropped"], len(part.minutes), damaged) == (3, 3, 0)
+    assert (part.context["dropped"], len(part.epochs), damaged) == (3, 3, 0)
 
 
 def test_a_day_stays_within_its_erases_and_blocks(on_littlefs):
     result = on_littlefs("wear")
     assert 1440 <= result["erases"] < 1600
-    assert result["most_in_a_poll"] <= 3
+    assert result["most_in_a_poll"] <= 2
     assert result["bytes"] <= MAX_BYTES
     assert {loss["reason"] for loss in result["losses"]} == {"not synced in time"}
 
@@ -53,17 +57,17 @@ def test_seconds_gaps_and_new_labels_allocate_nothing(on_littlefs):
     assert on_littlefs("allocation") == {"seconds": 59}
 
 
-def test_a_flickering_label_still_leaves_14_days_and_the_rest_is_reported(collar, database):
-    labels = random.Random(0).choices("abcdefgh", k=3600)
+def test_a_full_journal_holds_14_days_and_the_rest_is_reported(collar, database):
+    labels = [label for label in random.Random(0).choices("abcdefgh", k=360) for _ in range(10)]
     collar.tell_time("2026-07-01T00:00:00+00:00")
-    for _ in range(17 * 24):
+    for _ in range(18 * 24):
         for label in labels:
             collar.live(AWAKE, label)
         collar.events.clear()
     synced = sync(collar, database)
     assert synced.new_epochs >= 14 * 1440 * 1.05  # a fast sensor makes more of them
     (lost,) = synced.lost_minutes.values()
-    assert synced.new_epochs + lost == pytest.approx(17 * 1440, rel=0.005)
+    assert synced.new_epochs + lost == pytest.approx(18 * 1440, rel=0.005)
     assert sync(collar, database) == (0, {})
     activity = one_dog(database)
     assert activity.lost_minutes == synced.lost_minutes
@@ -74,25 +78,52 @@ def test_a_flickering_label_still_leaves_14_days_and_the_rest_is_reported(collar
 def test_behaviour_changes_keep_their_second(collar):
     for label, seconds in (("walking", 10), (None, 5), ("lying", 30), ("walking", 15)):
         collar.spend(seconds / 60, AWAKE, label)
-    (path,) = collar.folder.iterdir()
+    path = collar.only_file()
     (part,), _ = parse(path.read_bytes())
-    assert part.minutes[0].behaviours == [
+    assert [bout[:3] for bout in part.epochs[0].bouts] == [
         ("walking", 0, 10),
         ("lying", 15, 30),
         ("walking", 45, 15),
     ]
 
 
+def test_every_label_of_three_full_models_is_kept_with_its_model(collar):
+    expected = []
+    for model in ("first", "second", "third"):
+        labels = [f"{number} {'é' * 61}" for number in range(64)]
+        collar.diary.use_model(model, f"{model}-file", labels)
+        for label in labels:
+            expected.append((label, 5, model, f"{model}-file"))
+            for _ in range(5):
+                collar.uptime.seconds += 1
+                collar.diary.add_second(AWAKE, label, True)
+                collar.finish_writing()
+    parts = [
+        part
+        for path in sorted(collar.folder.rglob("0*.*"), key=lambda path: path.name)
+        for part in parse(path.read_bytes())[0]
+    ]
+    bouts = [bout for part in parts for epoch in part.epochs for bout in epoch.bouts]
+    assert [(bout.label, *bout[2:]) for bout in bouts] == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 255), st.integers(1, 60)), min_size=1))
+def test_any_minute_of_labels_survives_packing(runs):
+    codes = [code for code, seconds in runs for _ in range(seconds)][:60]
+    bouts = codec.unpack_bouts(codec.pack_bouts(codes), codec.VERSION)
+    assert bouts == [[code, len(list(run))] for code, run in groupby(codes)]
+
+
 def test_any_damaged_byte_is_noticed_and_invents_nothing(collar):
     collar.spend(5, ASLEEP)
     collar.boot()
     collar.spend(5, AWAKE)
-    (path,) = collar.folder.iterdir()
+    path = collar.only_file()
     data = path.read_bytes()
 
     def read(data):
         parts, damaged = parse(data)
-        found = {(p.context["boot"], m.end_s, m.features) for p in parts for m in p.minutes}
+        found = {(p.context["boot"], *e.fields.values()) for p in parts for e in p.epochs}
         return found, damaged
 
     whole, damaged = read(data)
@@ -100,5 +131,5 @@ def test_any_damaged_byte_is_noticed_and_invents_nothing(collar):
     for index in range(len(data)):
         found, damaged = read(data[:index] + bytes([data[index] ^ 0x24]) + data[index + 1 :])
         assert damaged
-        assert found < whole
-        assert len(found) in (9, 5)  # an epoch, or all that depend on a context
+        assert found <= whole
+        assert len(found) in (10, 9, 5)  # a label's name, an epoch, or all that share a context

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from collar.journal.sleep import Epoch, Rule, unpack
+from collar.journal import codec
+from collar.journal.epoch import EpochSums
+from collar.journal.sleep import Rule
 from tests.activity.helpers import motion
 
 # r rests with a twitch, q rests quietly, a is active, h hums: active without a peak.
@@ -69,9 +71,11 @@ def test_the_default_rule_and_when_bouts_close(day, expected, closed_at):
 
 @pytest.mark.parametrize("jerk", [0, 0.2, 31.999, 32, 60.3, 554])
 def test_features_survive_packing_up_to_full_scale(jerk):
-    epoch = Epoch()
+    epoch = EpochSums()
     assert [epoch.add(motion(jerk, jerk), True) for _ in range(60)] == [False] * 59 + [True]
     assert epoch.jerk_sum < 1 << 30
-    samples, mean, peak, still, gyro = unpack(epoch.take())
-    assert (samples, still, gyro) == (1200, 1000, 41)
-    assert [mean, peak] == pytest.approx([jerk * 1024] * 2, abs=1 if jerk < 32 else 32)
+    back = codec.unpack_fields(codec.pack_fields(epoch.take(60, 60)), codec.VERSION)
+    assert (back["n"], back["still_permille"], back["gyro_mean"]) == (1200, 1000, 41)
+    assert [back["jerk_mean"], back["jerk_max"]] == pytest.approx(
+        [jerk * 1024] * 2, abs=1 if jerk < 32 else 32
+    )

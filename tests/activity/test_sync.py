@@ -5,7 +5,7 @@ from shutil import rmtree
 
 import pytest
 
-from collar.journal import store as journal
+from collar.journal import codec
 from collarkit.activity.days import read_activity
 from collarkit.activity.sync import storing_events, sync
 from collarkit.errors import CollarError
@@ -130,7 +130,7 @@ def test_collars_sync_at_once_and_one_name_doubles_no_hours(
 
 def test_damage_is_reported_once(collar, database):
     collar.spend(5, AWAKE)
-    (path,) = collar.folder.iterdir()
+    path = collar.only_file()
     path.write_bytes(path.read_bytes()[:-20] + bytes(2) + path.read_bytes()[-18:])
     assert sync(collar, database) == (4, {"the collar's flash was damaged": 1})
     collar.spend(5, AWAKE)
@@ -153,10 +153,10 @@ def test_newer_and_foreign_formats_are_refused_untouched(collar, database, tmp_p
             sync(collar, tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
 
-    with next(collar.folder.glob("0*")).open("ab") as file:
-        file.write(journal.frame(journal.CONTEXT, b'{"version": 2}'))
+    with collar.only_file().open("ab") as file:
+        file.write(codec.json_record(codec.CONTEXT, {"version": 3}))
     collar.boot()
-    with pytest.raises(CollarError, match=r"journal has format 2.*upgrade"):
+    with pytest.raises(CollarError, match=r"journal has format 3.*upgrade"):
         sync(collar, tmp_path / "new.db")
 
 

@@ -4,15 +4,18 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from collar.features import declarations
 from collarkit.errors import CollarError
-from collarkit.export.feature_sets import feature_names
+from collarkit.export import feature_sets
+from collarkit.export.check_vectors import compute_check_vectors
+from collarkit.export.feature_sets import feature_names, feature_set
 from collarkit.export.folder import READY_MADE, load_model, save_model
-from collarkit.training.prediction import raw_scores
+from collarkit.recordings.simulated import simulate_dog
+from collarkit.training.prediction import predict
 
 
 @pytest.fixture
@@ -32,12 +35,40 @@ def test_model_py_imports_under_plain_python(name):
     assert printed.strip() == str(load_model(name).labels)
 
 
-def test_an_edited_model_py_is_refused_and_not_run(folder, tmp_path):
+def test_an_edited_model_py_is_ignored_and_not_run(folder, tmp_path):
     with (folder / "model.py").open("a") as source:
         source.write(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
-    with pytest.raises(CollarError, match="was changed"):
-        load_model(folder)
+    assert "open(" not in load_model(folder).source
     assert not (tmp_path / "ran").exists()
+    (folder / "model.py").unlink()
+    assert load_model(folder).labels == ("resting", "running", "walking")
+
+
+@pytest.mark.parametrize("name", ["starter", "jerk"])
+def test_features_that_have_changed_are_refused(cli, monkeypatch, tmp_path, name):
+    module = feature_set(load_model(name).features)
+    step = module.Features.step
+
+    def drifted(self, second):
+        step(self, second)
+        self.values[0] += 1
+
+    monkeypatch.setattr(module.Features, "step", drifted)
+    with pytest.raises(CollarError, match="check vectors"):
+        load_model(name)
+
+
+def test_a_model_keeps_working_when_a_feature_is_added(folder, monkeypatch):
+    dog = simulate_dog(0)
+    before = predict(load_model(folder), dog)
+    declared = declarations.body()
+    declared[-1].append(("wag_y", declarations.PLAIN))
+    monkeypatch.setattr(declarations, "body", lambda: declared)
+    monkeypatch.setattr(feature_sets, "feature_traits", feature_sets.feature_traits.__wrapped__)
+    assert feature_names("body")[-1] == "wag_y"
+    after = predict(load_model(folder), dog)
+    assert (before.labels == after.labels).all()
+    assert (before.confidences == after.confidences).all()
 
 
 def test_windows_line_ends_are_no_change(folder):
@@ -49,14 +80,15 @@ def test_windows_line_ends_are_no_change(folder):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "newer collarkit"),
+        ({"format_version": 3}, "newer collarkit"),
         ({"features_version": 99}, "version 99"),
         ({"features": "os"}, "unknown to this collarkit"),
         ({"smoothing": "0; import os"}, "damaged"),
         ({"labels": ["a", "a", "b"]}, "repeated"),
         ({"labels": ["a", "b"]}, "damaged"),
         ({"parameters": {}}, "missing"),
-        ({"smoothing": 1}, "was changed"),
+        ({"feature_count": 999}, "newer collarkit"),
+        ({"check_vectors": []}, "check vectors"),
     ],
 )
 def test_an_edited_model_json_is_refused(folder, changes, message):
@@ -88,8 +120,7 @@ def test_any_damage_to_the_parameters_is_refused_or_harmless(tmp_path_factory, d
         model = load_model(folder)
     except CollarError:
         return
-    values = np.full((1, len(feature_names("body"))), 300)
-    assert (raw_scores(model, values) == raw_scores(load_model("starter"), values)).all()
+    assert model.check_vectors == compute_check_vectors(model)
 
 
 def test_names_stay_text_in_generated_code(tmp_path):

@@ -13,8 +13,8 @@ from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import KINDS, MAX_LABELS, Model
 from collarkit.training.forest import fit_forest, tree_inputs
 from collarkit.training.options import TrainOptions
-from collarkit.training.prediction import raw_scores
 from collarkit.training.recipe import Examples
+from tests.export.scoring import raw_scores
 
 NAMES = feature_names("body")
 ROUNDING = 0.5001  # a leaf's weights are whole 255ths

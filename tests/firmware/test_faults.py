@@ -1,13 +1,14 @@
 """What the field does to a collar."""
 
 import dataclasses
+import json
 
 import numpy as np
 import pytest
 
-from benchmarks.soak import soak
+from benchmarks.soak import soak, unexplained
 from collarkit.device.client import NoAnswerError, connect
-from collarkit.device.install import FlashOptions, flash
+from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.repl import Repl
 from collarkit.device.samples import SampleStream
 from collarkit.export.folder import load_model
@@ -107,9 +108,57 @@ def test_a_gap_in_a_replay_is_a_gap_on_the_collar(collar_factory):
 def test_a_host_that_stops_reading_costs_lines_but_no_samples(collar_factory):
     virtual = collar_factory(replay=LONG_WALK, speed=50, faults=["host-stall=20"])
     with connect(virtual.port) as collar:
+        wait_for(lambda: virtual.supervisor.kept["now_us"] > 35e6)
+        assert collar.ask("status")["lost"] == 0
         events_until(collar, label_at(60))
         assert collar.lost_lines >= 10
-        assert collar.ask("status")["lost"] == 0
+
+
+def test_a_cable_pulled_from_an_s3_stalls_the_loop_only_once(collar_factory):
+    virtual = collar_factory(replay=LONG_WALK, speed=200, faults=["usb-suspend=20"])
+    with connect(virtual.port) as collar:
+        wait_for(lambda: virtual.supervisor.kept["now_us"] > 150e6)
+        assert collar.ask("status")["gaps"] == 1
+        assert events_until(collar, label_at(160))
+
+
+def test_a_stuck_bus_panics_the_chip_once_and_costs_no_model(collar_factory):
+    virtual = collar_factory(speed=100, faults=["stuck-bus"])
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(100))
+        status = collar.ask("status")
+    assert (virtual.supervisor.resets, status["model"]) == (["reset"], "starter")
+    assert status["faults"]["firmware"] == "the chip panicked"
+    assert status["gaps"] >= 5
+
+
+def test_hangs_outside_the_model_cost_no_model(collar_factory):
+    virtual = collar_factory(speed=100, faults=["hang=10"])
+    with connect(virtual.port) as collar:
+        events = events_until(collar, lambda event: len(virtual.supervisor.resets) > 3)
+    assert {start["model"] for start in of_kind("start", events)} == {"starter"}
+
+
+def test_a_model_that_panics_the_chip_is_given_up(collar_factory):
+    virtual = collar_factory(replay=LONG_WALK, speed=100)
+    model = dataclasses.replace(load_model("jerk"), name="wild")
+    panics = "import machine\nleft = [1] * 15\nok = score\n"
+    panics += "def score(*a):\n    ok(*a) if left and left.pop() else machine.reset()\n"
+    vars(model)["_source"] = model.source + panics
+    push(virtual.port, model)
+    with connect(virtual.port) as collar:
+        events = events_until(collar, lambda e: e["kind"] == "start" and e["model"] == "starter")
+    assert "kept crashing" in events[-1]["faults"]["model"]
+    assert events[-1]["faults"]["firmware"] == "the chip panicked"
+
+
+def test_a_switched_sensor_has_its_power_before_it_is_read(collar_factory):
+    virtual = collar_factory(replay=OUTING, faults=["power-pin=2"])
+    wiring = {"format": 1, "name": "virtual", "sda": 21, "scl": 22, "power": 2}
+    on_board(
+        virtual, f"with open('/lib/collar/board.json', 'w') as f: f.write({json.dumps(wiring)!r})"
+    )
+    assert hello(virtual).items() >= {"sensor": "MPU-6050", "faults": {}}.items()
 
 
 def test_a_cut_line_is_dropped_and_counted(collar_factory):
@@ -120,7 +169,7 @@ def test_a_cut_line_is_dropped_and_counted(collar_factory):
     assert set(live) < set(predicted(load_model("starter"), OUTING))
 
 
-@pytest.mark.parametrize("fault", ["frozen", "zeros"])
+@pytest.mark.parametrize("fault", ["frozen", "zeros", "stuck-accel"])
 def test_a_flat_sensor_is_a_fault_and_never_rest(collar_factory, fault):
     events, status = watch(collar_factory(replay=LONG_WALK, faults=[fault]), 6)
     assert {label for _, label, _ in labels_of(events)} == {"unknown"}
@@ -183,6 +232,12 @@ def test_damaged_settings_fall_back_to_the_defaults(cli, collar_factory):
 
 def test_an_hour_of_the_soak(micropython):
     assert soak(3600, seed=2, show=print) == []
+
+
+def test_the_soak_knows_a_gap_that_no_fault_explains():
+    overflows = [{"t": t, "lost": 150, "reason": "the FIFO overflowed"} for t in (50, 90, 130)]
+    struck = [(51.4, "overflow"), (91.4, "nack"), (120, "overflow")]
+    assert unexplained(overflows, struck) == overflows[1:]
 
 
 def test_rare_crashes_do_not_add_up(collar_factory):

@@ -8,10 +8,11 @@ from collarkit.device.boards import load_board
 from collarkit.device.repl import digest
 from collarkit.export.folder import load_model
 from collarkit.recordings.recording import fifo_bytes
-from collarkit.recordings.simulated import simulate_dog
+from tests.collars import OUTING
+from tests.models import largest_default_model
 
 
-def run_on_bare_board(micropython, model, folder):
+def run_on_bare_board(micropython, model, folder, hours):
     code = compile_source(model.source, "model.py", "x64")
     files = {f"lib/collar/{name}": data for name, data in compile_firmware("x64").items()}
     files["lib/collar/board.json"] = json.dumps(
@@ -19,13 +20,22 @@ def run_on_bare_board(micropython, model, folder):
     ).encode()
     files["models/order.json"] = json.dumps({"format": 1, "models": [digest(code)]}).encode()
     files[f"models/{digest(code)}.mpy"] = code
-    files["fifo"] = fifo_bytes(simulate_dog(1).frames)
-    for name, data in files.items():
+    files = {f"flash/{name}": data for name, data in files.items()}
+    for name, data in (files | {"fifo": fifo_bytes(OUTING.frames)}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
-    command = [micropython, Path(__file__).with_name("bare_board.py"), folder, folder / "fifo"]
+    script = Path(__file__).with_name("bare_board.py")
+    command = [
+        micropython,
+        "-X",
+        "heapsize=256K",
+        script,
+        folder / "flash",
+        folder / "fifo",
+        str(hours),
+    ]
     silence, keyboard = os.pipe()
-    ran = subprocess.run(command, stdin=silence, capture_output=True, text=True, timeout=60)
+    ran = subprocess.run(command, stdin=silence, capture_output=True, text=True, timeout=200)
     os.close(silence)
     os.close(keyboard)
     assert ran.returncode == 0, ran.stderr
@@ -35,12 +45,11 @@ def run_on_bare_board(micropython, model, folder):
 
 
 def test_the_whole_loop_runs_with_the_heap_locked(micropython, tmp_path):
-    result = run_on_bare_board(micropython, load_model("starter"), tmp_path)
+    result = run_on_bare_board(micropython, load_model("starter"), tmp_path, hours=0)
     assert result["locked_labels"] == 50
+
+
+def test_the_firmware_keeps_within_96_kb_at_the_end_of_a_day(micropython, tmp_path):
+    # The day's timeline is full after 28 hours.
+    result = run_on_bare_board(micropython, largest_default_model(), tmp_path, hours=29)
     assert result["resident"] <= 96 * 1024
-
-
-def test_the_whole_firmware_keeps_96_kb_with_the_largest_default_model(
-    micropython, hard_model, tmp_path
-):
-    assert run_on_bare_board(micropython, hard_model, tmp_path)["resident"] <= 96 * 1024

@@ -10,7 +10,7 @@ import model
 from collar.inference.pipeline import Pipeline
 
 pipeline = Pipeline(model, json.loads(sys.argv[1]))
-motion = pipeline.motion
+motion = pipeline.windows.motion
 second = bytearray(1200)
 
 
@@ -26,5 +26,9 @@ with open("fifo", "rb") as fifo:
     while fifo.readinto(second):
         ended = locked_step()
         totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]
-        values = list(pipeline.features.values)
-        print(json.dumps([ended, pipeline.label, pipeline.confidence, totals, values]))
+        values = list(pipeline.windows.values)
+        print(
+            json.dumps(
+                [ended, pipeline.labeller.label, pipeline.labeller.confidence, totals, values]
+            )
+        )

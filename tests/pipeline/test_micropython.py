@@ -47,9 +47,15 @@ def test_every_step_equals_the_hosts_under_a_locked_heap(
     assert printed.returncode == 0, printed.stderr
 
     pipeline = Pipeline(model.module, standing)
-    motion = pipeline.motion
+    motion = pipeline.windows.motion
     for line, second in zip(printed.stdout.splitlines(), seconds, strict=True):
         ended = pipeline.step(second)
         totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]
-        values = list(pipeline.features.values)
-        assert json.loads(line) == [ended, pipeline.label, pipeline.confidence, totals, values]
+        values = list(pipeline.windows.values)
+        assert json.loads(line) == [
+            ended,
+            pipeline.labeller.label,
+            pipeline.labeller.confidence,
+            totals,
+            values,
+        ]

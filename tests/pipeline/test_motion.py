@@ -13,7 +13,9 @@ from tests.pipeline import inputs
 
 def labels_of(pipeline, frames):
     return [
-        (pipeline.label, pipeline.confidence) for s in inputs.seconds(frames) if pipeline.step(s)
+        (pipeline.labeller.label, pipeline.labeller.confidence)
+        for s in inputs.seconds(frames)
+        if pipeline.step(s)
     ]
 
 
@@ -39,7 +41,7 @@ def test_totals_are_within_a_thousandth_or_one_unit_of_floats(frames):
         assert motion.still_count == (np.linalg.norm(own[:, :3], axis=1) < 1.1 * 2048).sum()
         rotation = np.linalg.norm(own[:, 3:], axis=1).sum()
         assert motion.gyro_sum == pytest.approx(rotation, rel=1e-3, abs=5)
-        assert motion.frozen == (own == own[0]).all()
+        assert motion.frozen == (own == own[0])[:, :3].all()
 
 
 @pytest.mark.parametrize("model", [jerk, load_model("jerk").module])

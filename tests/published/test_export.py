@@ -24,7 +24,7 @@ from collarkit.training import fitting
 from collarkit.training.dataset import prepare
 from collarkit.training.folds import make_folds
 from collarkit.training.options import TrainOptions
-from collarkit.training.prediction import raw_scores
+from tests.export.scoring import raw_scores
 from tools.machine_code import rv32, xtensa
 from tools.machine_code.cost import pipeline_calls
 

@@ -56,7 +56,13 @@ def test_prediction_is_what_the_pipeline_says_second_by_second(training):
         pipeline.restart()
         for count, second in enumerate(seconds(dog.frames[part]), 1):
             if pipeline.step(second):
-                live.append((part.start / 100 + count, pipeline.label, pipeline.confidence / 100))
+                live.append(
+                    (
+                        part.start / 100 + count,
+                        pipeline.labeller.label,
+                        pipeline.labeller.confidence / 100,
+                    )
+                )
     said = predict(training.model, dog, calibrate=(3, 8))
     assert list(zip(said.times, said.labels, said.confidences, strict=True)) == live
 

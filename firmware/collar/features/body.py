@@ -3,7 +3,7 @@
 # Up is the mean acceleration. Forward is the horizontal direction that keeps time with the rise
 # and fall, and side completes the frame. So the six channels (up, forward, side, yaw, roll, pitch)
 # do not depend on how the sensor sits, and a gyro's bias leaves with their means. Only the
-# posture features name the sensor's axes. Signs are restored as collar.rhythm explains.
+# posture features name the sensor's axes. Signs are restored as rhythm.py explains.
 
 from array import array
 
@@ -11,7 +11,7 @@ import micropython
 from micropython import const
 
 from collar.features.motion import Motion
-from collar.features.rhythm import PAIRS, STRIDE, correlate, describe
+from collar.features.rhythm import STRIDE, correlate, describe
 from collar.pointers import ptr8, ptr32
 
 VERSION = 1
@@ -27,28 +27,21 @@ _UNIT_ZERO = const(2056)  # makes a unit vector's parts positive, rounding inclu
 _UP = const(0)
 _FORWARD = const(3)
 _SIDE = const(6)
-_MEANS = const(9)
-_SPIN = const(15)
-_STANDING = const(18)  # the posture that tilt is measured from: one of the next two, or zero
-_CALIBRATION = const(21)
-_GAIT = const(24)  # the mean of up in a steady gait, plus _UNIT_ZERO, in 16ths
-_GAIT_SECONDS = const(27)
-_STEADY_SECONDS = const(28)
+_SPIN = const(9)
+_STANDING = const(12)  # the posture that tilt is measured from: one of the next two, or zero
+_CALIBRATION = const(15)
+_GAIT = const(18)  # the mean of up in a steady gait, plus _UNIT_ZERO, in 16ths
+_GAIT_SECONDS = const(21)
+_STEADY_SECONDS = const(22)
 
-# Places in `values`, as collarkit.export.feature_sets names them.
-_POSTURE = const(24)
-_FROM_STANDING = const(33)
-_MEASURED = const(42)
-_LOAD = const(43)
-_PAIRS_AT = const(45)
-
+_MEASURED = const(9)  # the place of `standing_measured` in its group
 _GAIT_LEVEL = const(294)  # 0.08 g up and down
 _GAIT_RHYTHM = const(200)  # 0.63 between the highest and the lowest autocorrelation
 _SLIPPED = const(900)  # the chord of 25 degrees
 
 
 @micropython.viper
-def slide(window: ptr32, samples: ptr32, frame: ptr32) -> int:
+def slide(window: ptr32, samples: ptr32, frame: ptr32, means: ptr32) -> int:
     """Move the window on by a second and take its means."""
     channel = 0
     while channel < 6:
@@ -62,7 +55,7 @@ def slide(window: ptr32, samples: ptr32, frame: ptr32) -> int:
             total += old + new
             i += 6
         total //= _LENGTH
-        frame[_MEANS + channel] = total
+        means[channel] = total
         frame[channel if channel < 3 else channel + _SPIN - 3] = total - _ZERO
         channel += 1
     return 0
@@ -95,7 +88,7 @@ def normalise(frame: ptr32, at: int) -> int:
 
 
 @micropython.viper
-def find_side(window: ptr32, z: ptr32, frame: ptr32) -> int:
+def find_side(window: ptr32, z: ptr32, frame: ptr32, means: ptr32) -> int:
     """Side is up, crossed with the acceleration's covariance with the change of `up`."""
     x = 0
     y = 0
@@ -111,9 +104,9 @@ def find_side(window: ptr32, z: ptr32, frame: ptr32) -> int:
         total += rise
         at += 6
         i += 1
-    x -= frame[_MEANS] * total
-    y -= frame[_MEANS + 1] * total
-    w -= frame[_MEANS + 2] * total
+    x -= means[0] * total
+    y -= means[1] * total
+    w -= means[2] * total
     while ((x + 65536) | (y + 65536) | (w + 65536)) >> 17:
         x >>= 1
         y >>= 1
@@ -125,7 +118,7 @@ def find_side(window: ptr32, z: ptr32, frame: ptr32) -> int:
 
 
 @micropython.viper
-def posture(frame: ptr32, values: ptr32, gravity: int, spin: int) -> int:
+def posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
     """Complete the frame, and describe how it lies to the sensor's axes and to standing."""
     distance = 1600
     lean = 0
@@ -149,47 +142,51 @@ def posture(frame: ptr32, values: ptr32, gravity: int, spin: int) -> int:
         sway += side * standing
 
         # Each is the same with the collar back to front.
-        values[_POSTURE + i] = (up if up > 0 else 0 - up) >> 2
-        values[_POSTURE + 3 + i] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
-        values[_POSTURE + 6 + i] = (side if side > 0 else 0 - side) >> 3
+        to_axes[i] = (up if up > 0 else 0 - up) >> 2
+        to_axes[3 + i] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
+        to_axes[6 + i] = (side if side > 0 else 0 - side) >> 3
         up = up - standing if standing > 0 else standing - up
-        values[_FROM_STANDING + i] = 2 * _MIDDLE + 8 + (up >> 2)
-        values[_FROM_STANDING + 3 + i] = (turn if turn > 0 else 0 - turn) >> 13
+        to_standing[i] = 2 * _MIDDLE + 8 + (up >> 2)
+        to_standing[3 + i] = (turn if turn > 0 else 0 - turn) >> 13
         i += 1
 
     octaves = 0
     while distance >= 128:
         distance >>= 1
         octaves += 1
-    values[_FROM_STANDING + 6] = (octaves << 6) + distance - 192
-    values[_FROM_STANDING + 7] = _MIDDLE + (lean >> 14)
-    values[_FROM_STANDING + 8] = (sway if sway > 0 else 0 - sway) >> 14
-    i = _FROM_STANDING
-    while i < _LOAD and not known:
-        values[i] = 0
+    to_standing[6] = (octaves << 6) + distance - 192
+    to_standing[7] = _MIDDLE + (lean >> 14)
+    to_standing[8] = (sway if sway > 0 else 0 - sway) >> 14
+    i = 0
+    while i <= _MEASURED and not known:
+        to_standing[i] = 0
         i += 1
-
-    # Dead zones wider than the sensor's offset (0.15 g) and bias (50 deg/s).
-    gravity = gravity - 10240 if gravity > 10240 else 10240 - gravity
-    values[_LOAD] = (gravity - 1536) >> 6 if gravity > 1536 else 0
-    values[_LOAD + 1] = (spin - 4100) >> 7 if spin > 4100 else 0
     return 0
 
 
 @micropython.viper
-def follow_gait(frame: ptr32, values: ptr32) -> int:
+def steady_forces(forces: ptr32, gravity: int, spin: int) -> int:
+    """Load and spin, beyond what a sensor's offset (0.15 g) and bias (50 deg/s) explain."""
+    gravity = gravity - 10240 if gravity > 10240 else 10240 - gravity
+    forces[0] = (gravity - 1536) >> 6 if gravity > 1536 else 0
+    forces[1] = (spin - 4100) >> 7 if spin > 4100 else 0
+    return 0
+
+
+@micropython.viper
+def follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: ptr32) -> int:
     """Learn the posture of a steady gait. It stands in for a missing or slipped calibration.
 
     Returns 1 if the standing posture has changed, and needs normalising.
     """
     highest = 0
     lowest = 2 * _MIDDLE
-    i = _PAIRS_AT
-    while i < _PAIRS_AT + 5:
-        highest = values[i] if values[i] > highest else highest
-        lowest = values[i] if values[i] < lowest else lowest
+    i = 0
+    while i < 5:  # `up` with itself, at each lag
+        highest = correlations[i] if correlations[i] > highest else highest
+        lowest = correlations[i] if correlations[i] < lowest else lowest
         i += 1
-    if values[0] < _GAIT_LEVEL or highest - lowest < _GAIT_RHYTHM:
+    if up_level < _GAIT_LEVEL or highest - lowest < _GAIT_RHYTHM:
         frame[_STEADY_SECONDS] = 0
         return 0
     if frame[_STEADY_SECONDS] < 3:  # a shake or a scratch is over by then
@@ -211,7 +208,7 @@ def follow_gait(frame: ptr32, values: ptr32) -> int:
         return 0
     # No calibration is the zero vector, which is far from every posture.
     trusted = distance < _SLIPPED * _SLIPPED
-    values[_MEASURED] = 64 if trusted else 0
+    to_standing[_MEASURED] = 64 if trusted else 0
     i = 0
     while i < 3:
         frame[_STANDING + i] = (
@@ -225,7 +222,12 @@ class Features:
     def __init__(
         self, motion: Motion, standing: "tuple[int, int, int] | None", rest_jerk: int
     ) -> None:
-        self.values = array("i", [0] * (_PAIRS_AT + len(PAIRS) // 3))
+        from collar.features import declarations
+
+        self.values, groups = declarations.allocate(declarations.body())
+        self._shapes, self._to_axes, self._to_standing, self._forces, self._correlations = groups
+        self._pairs = bytes([number for pair in declarations.correlated() for number in pair])
+        self._means = array("i", [0] * 6)
         self._samples = motion.samples
         self._window = array("i", [_ZERO] * (6 * _LENGTH))
         self._z = array("i", [0] * (6 * STRIDE))
@@ -233,27 +235,28 @@ class Features:
         for axis, mean in enumerate(standing or ()):
             frame[_CALIBRATION + axis] = frame[_STANDING + axis] = int(mean)
         normalise(frame, _STANDING)
-        self.values[_MEASURED] = 64 if normalise(frame, _CALIBRATION) else 0
+        self._to_standing[_MEASURED] = 64 if normalise(frame, _CALIBRATION) else 0
         self.restart()
 
     def restart(self) -> None:
         """Only the posture that was learnt outlasts a gap."""
-        self._whole = False
+        self._has_a_second = False
         self._frame[_STEADY_SECONDS] = 0
 
     def step(self, second: ptr8) -> None:
-        window, z, frame = self._window, self._z, self._frame
-        values = self.values
-        slide(window, self._samples, frame)
-        if not self._whole:
-            self._whole = True
+        window, z = self._window, self._z
+        frame, means = self._frame, self._means
+        slide(window, self._samples, frame, means)
+        if not self._has_a_second:
+            self._has_a_second = True
             return
-        gravity = normalise(frame, _UP)
-        describe(z, window, frame, values, 0, 0)
-        find_side(window, z, frame)
+        shapes, pairs = self._shapes, self._pairs
+        steady_forces(self._forces, normalise(frame, _UP), normalise(frame, _SPIN))
+        describe(z, window, frame, means, shapes, 0, 0)
+        find_side(window, z, frame, means)
         normalise(frame, _SIDE)
-        posture(frame, values, gravity, normalise(frame, _SPIN))
-        describe(z, window, frame, values, 1, 5)
-        correlate(z, PAIRS, values, len(PAIRS))  # type: ignore[arg-type]
-        if follow_gait(frame, values):
+        posture(frame, self._to_axes, self._to_standing)
+        describe(z, window, frame, means, shapes, 1, 5)
+        correlate(z, pairs, self._correlations, len(pairs))  # type: ignore[arg-type]
+        if follow_gait(frame, shapes[0], self._correlations, self._to_standing):
             normalise(frame, _STANDING)

@@ -1,8 +1,6 @@
 # The jerk rule: rest or active. It is both a feature set and a model, so that a collar has
 # something to run when no other model loads.
 
-from array import array
-
 from collar.features.motion import Motion
 from collar.pointers import ptr8, ptr32
 
@@ -24,7 +22,9 @@ class Features:
     """How many whole times the window's mean jerk holds the threshold: none means rest."""
 
     def __init__(self, motion: Motion, standing: object, rest_jerk: int) -> None:
-        self.values = array("i", [0])
+        from collar.features import declarations
+
+        self.values, _ = declarations.allocate(declarations.jerk())
         self._motion = motion
         self._threshold = max(1, rest_jerk)
         self.restart()

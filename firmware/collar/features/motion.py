@@ -10,6 +10,8 @@ from micropython import const
 
 from collar.pointers import ptr8, ptr32
 
+SAMPLES_PER_S = const(20)
+JERK_UNIT = const(1024)  # counts of jerk in one g/s
 ZERO = const(163840)  # five frames in offset binary: pointer loads are unsigned on some machines
 _STILL = const(11264)  # 1.10 g
 _KEPT = const(12)  # two samples of the second before, for the central difference
@@ -20,9 +22,13 @@ _STILL_COUNT = const(2)
 _GYRO_SUM = const(3)
 
 
+def jerk_counts(g_per_s: float) -> int:
+    return round(g_per_s * JERK_UNIT)
+
+
 @micropython.viper
 def decimate(second: ptr8, samples: ptr32) -> int:
-    """Sum each five frames into `samples`. Returns 1 if the samples are all the same."""
+    """Sum each five frames into `samples`. Returns 1 if the acceleration never changed."""
     i = 0
     while i < _KEPT:
         samples[i] = samples[i + 120]
@@ -50,12 +56,14 @@ def decimate(second: ptr8, samples: ptr32) -> int:
             out += 1
             i += 2
         i += 48
-    i = _END - 7
-    while samples[i] == samples[i + 6]:
-        if i == _KEPT:
-            return 1
-        i -= 1
-    return 0
+    i = _KEPT + 6
+    while i < _END:
+        if samples[i] != samples[i - 6] or samples[i + 1] != samples[i - 5]:
+            return 0
+        if samples[i + 2] != samples[i - 4]:
+            return 0
+        i += 6
+    return 1
 
 
 @micropython.viper

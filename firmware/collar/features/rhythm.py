@@ -1,4 +1,4 @@
-# The strength, shape and rhythm of six channels of movement, for collar.body.
+# The strength, shape and rhythm of six channels of movement, for body.py.
 #
 # A negative number loads as unsigned on some machines. Sums of products are still right in their
 # low 30 bits, so the kernels restore the sign, with _HALF and _MASK, only where it matters.
@@ -13,22 +13,14 @@ _MASK = const(0x3FFFFFFF)
 _MIDDLE = const(512)  # stands for zero in a signed feature
 _LENGTH = const(40)
 STRIDE = const(44)  # a channel ends in zeros, so that `correlate` can go four samples at a time
-_MEANS = const(9)  # as in collar.body's frame
 _FLOOR = const(256)  # 3 mg or 0.4 deg/s. Shapes fade below it, where noise would decide them
 _SHAPES = const(4)
-_PAIRS_AT = const(45)  # as in collar.body's values
-
-# Each triple is two channels and a lag in samples, counted from "a": every channel with itself at
-# five lags, then six pairs at lag 0 and at lag 2 each way.
-PAIRS = (
-    b"aacaaeaagaajaambbcbbebbgbbjbbmccccceccgccjccm"
-    b"ddcddeddgddjddmeeceeeeegeejeemffcffeffgffjffm"
-    b"abaabcbacafaafcfacbfabfcfbcceacececccdacdcdccdeadecedc"
-)
 
 
 @micropython.viper
-def describe(z: ptr32, window: ptr32, frame: ptr32, values: ptr32, channel: int, last: int) -> int:
+def describe(
+    z: ptr32, window: ptr32, frame: ptr32, means: ptr32, values: ptr32, channel: int, last: int
+) -> int:
     """Project the channels up to `last` into `z`, at 64 to a deviation, and give their shapes."""
     while channel <= last:
         at = 0 if channel < 3 else 3
@@ -36,7 +28,7 @@ def describe(z: ptr32, window: ptr32, frame: ptr32, values: ptr32, channel: int,
         ex = ((frame[axis] + _HALF) & _MASK) - _HALF
         ey = ((frame[axis + 1] + _HALF) & _MASK) - _HALF
         ez = ((frame[axis + 2] + _HALF) & _MASK) - _HALF
-        mean = frame[_MEANS + at] * ex + frame[_MEANS + at + 1] * ey + frame[_MEANS + at + 2] * ez
+        mean = means[at] * ex + means[at + 1] * ey + means[at + 2] * ez
         start = channel * STRIDE
         end = start + _LENGTH
         bits = 0
@@ -97,14 +89,14 @@ def describe(z: ptr32, window: ptr32, frame: ptr32, values: ptr32, channel: int,
 
 @micropython.viper
 def correlate(z: ptr32, pairs: ptr8, values: ptr32, end: int) -> int:
-    """Each pair's correlation, with its second channel taken later by the lag."""
-    out = _PAIRS_AT
+    """`pairs` holds triples: two channels, and the lag by which the second is taken later."""
+    out = 0
     pair = 0
     while pair < end:
-        i = (pairs[pair] - 97) * STRIDE
-        j = (pairs[pair + 1] - 97) * STRIDE
+        i = (pairs[pair] & 255) * STRIDE  # the masks make these signed for numba
+        j = (pairs[pair + 1] & 255) * STRIDE
         stop = j + _LENGTH
-        j += pairs[pair + 2] - 97
+        j += pairs[pair + 2]
         total = _HALF
         while j < stop:
             total += z[i] * z[j] + z[i + 1] * z[j + 1] + z[i + 2] * z[j + 2] + z[i + 3] * z[j + 3]

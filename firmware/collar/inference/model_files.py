@@ -6,18 +6,22 @@ import hashlib
 import sys
 from binascii import hexlify
 
+from micropython import const
+
 from collar.features import jerk
 from collar.frames import SECOND_BYTES
 from collar.inference.pipeline import Pipeline
 from collar.storage import load_json, save_json
 
-TYPE_CHECKING = False
+TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 FOLDER = "/models"
 _ORDER = "/models/order.json"
 JERK = "jerk"
+_CHECK_STANDING = (355, -900, 1800)
 
 
 def installed() -> list[str]:
@@ -59,15 +63,9 @@ def load(name: str) -> "Any":
     return sys.modules.pop(name)
 
 
-def check_vectors(model: "Any") -> "list[list[int]]":
-    """Run made-up windows, from nearly still to full scale, through the whole pipeline.
-
-    Each vector is the size of the movement in bits, a digest of the features and the scores, and
-    the confidence.
-    """
-    pipeline = Pipeline(model)
+def check_seconds() -> "Iterator[tuple[int, bytearray]]":
+    """Made-up seconds from nearly still to full scale, each with its movement's size in bits."""
     second = bytearray(SECOND_BYTES)
-    vectors = []
     for bits in (3, 7, 10, 12, 16):
         noise = bits
         for i in range(SECOND_BYTES // 2):
@@ -76,17 +74,40 @@ def check_vectors(model: "Any") -> "list[list[int]]":
             value = gravity + ((noise - 0x8000) >> (16 - bits))
             second[2 * i] = value >> 8 & 255
             second[2 * i + 1] = value & 255
+        yield bits, second
+
+
+def check_vectors(model: "Any") -> "list[list[int]]":
+    """Run a window of each of those seconds through the pipeline, without and with a calibration.
+
+    Each vector is the movement's size, a digest of the scores and of the features that existed
+    when the model was made, and the confidence.
+    """
+    return _vectors(model, None) + _vectors(model, _CHECK_STANDING)
+
+
+def _vectors(model: "Any", standing: "tuple[int, int, int] | None") -> "list[list[int]]":
+    pipeline = Pipeline(model, standing)
+    values, labeller = pipeline.windows.values, pipeline.labeller
+    vectors = []
+    for bits, second in check_seconds():
         pipeline.restart()
         pipeline.step(second)
         pipeline.step(second)
         digest = 0
-        for numbers in (pipeline.features.values, pipeline.scores):
+        for numbers in (values[: getattr(model, "FEATURE_COUNT", len(values))], labeller.scores):
             for number in numbers:
                 digest = (digest * 31 + number) % 1000003
-        vectors.append([bits, digest, pipeline.confidence])
+        vectors.append([bits, digest, labeller.confidence])
     return vectors
 
 
+def gives(model: "Any", vectors: "list[list[int]]") -> bool:
+    """Whether the model gives these check vectors. Format 1 stored only the first half."""
+    found = check_vectors(model)
+    return vectors in (found, found[: len(found) // 2])
+
+
 def verify(model: "Any", vectors: "list[list[int]]") -> None:
-    if check_vectors(model) != vectors:
+    if not gives(model, vectors):
         raise ValueError("the model's check vectors give other results here than in training")

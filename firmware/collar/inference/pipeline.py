@@ -1,34 +1,34 @@
-# From a second of FIFO bytes to a label: front end, features, model, smoothing.
+# From a second of FIFO bytes to a label. The host trains, validates and predicts with these same
+# two stages: `Windows` gives features, and `Labeller` gives labels.
 #
-# A model names its feature set, a module of this package with VERSION and a class
-# Features(motion, standing, rest_jerk) that has `values`, `restart()` and `step(second)`.
-# It scores them with score(values, TABLE, scores): its own function, or that of the module named
-# by KERNEL. Scores are in proportion to the labels' probabilities and total under 2^18; all zero
-# means "like nothing in training". After them come SCRATCH words for the kernel's own use.
-# Values and scores are never negative.
+# A model scores features with score(values, TABLE, scores): its own function, or that of the
+# module named by KERNEL. Scores are in proportion to the labels' probabilities and total under
+# 2^18; all zero means "like nothing in training". After them come SCRATCH words for the kernel.
 
 from array import array
 
 import micropython
 from micropython import const
 
-from collar.features.motion import Motion
+from collar.features.motion import Motion, jerk_counts
+from collar.frames import REST_JERK
 from collar.pointers import ptr8, ptr32
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 UNKNOWN = "unknown"
-# The sets of features and the kernels, by the names that models give them.
-MODULES = {
+DEFAULT_REST_JERK = jerk_counts(REST_JERK)
+# By the names that models give them.
+FEATURE_SETS = {
     "jerk": "collar.features.jerk",
     "body": "collar.features.body",
     "kumpulainen": "collar.features.published.kumpulainen",
     "quaternion": "collar.features.published.quaternion",
-    "forest": "collar.inference.forest",
-    "quadratic": "collar.inference.quadratic",
 }
+_KERNELS = {"forest": "collar.inference.forest", "quadratic": "collar.inference.quadratic"}
 _ONE = const(4096)
 
 
@@ -58,14 +58,11 @@ def decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
     return (best << 7) + (belief[best] * 100 + (believed >> 1)) // believed
 
 
-def _module(name: str) -> "Any":
-    """Import a set of features or a kernel when a model first needs it.
-
-    An ESP32 has little room for machine code, and never frees it.
-    """
-    if name not in MODULES:
+def _import(modules: dict[str, str], name: str) -> "Any":
+    """Only when a model needs it: an ESP32 has little room for machine code, and frees none."""
+    if name not in modules:
         raise ValueError("the model needs `%s`, which this firmware lacks" % name)
-    return __import__(MODULES[name], None, None, ("_",))
+    return __import__(modules[name], None, None, ("_",))
 
 
 def standing_for(assumed: "Any", measured: "Any") -> "Any":
@@ -77,70 +74,116 @@ def standing_for(assumed: "Any", measured: "Any") -> "Any":
     return assumed if assumed and (measured is None or not any(assumed)) else measured
 
 
-class Labeller:
-    """Turns one window's `scores` after another into `label` and `confidence` (0 to 100)."""
+class Windows:
+    """Turns seconds into the `values` of each window's features.
 
-    def __init__(self, model: "Any") -> None:
-        self.scores = array("i", [0] * (len(model.LABELS) + model.SCRATCH))
-        self._model = model
-        self.score = (_module(model.KERNEL) if model.KERNEL else model).score
-        self._belief = array("i", [0] * len(model.LABELS))
-        self.forget()
+    `standing` is the mean (ax, ay, az) of standing, in counts.
+    """
 
-    def forget(self) -> None:
-        self.label = UNKNOWN
-        self.confidence = 0
-        self._smoothing = 0
-
-    def judge(self) -> None:
-        model = self._model
-        decision = decide(self.scores, self._belief, len(model.LABELS), self._smoothing)
-        if not decision:
-            self.forget()
-            return
-        self._smoothing = model.SMOOTHING
-        self.confidence = decision & 127
-        sure = self.confidence >= model.MIN_CONFIDENCE
-        self.label = model.LABELS[decision >> 7] if sure else UNKNOWN
-
-
-class Pipeline(Labeller):
-    """Allocates nothing once made. `standing` is the mean (ax, ay, az) of standing, in counts."""
-
-    def __init__(
-        self, model: "Any", standing: "tuple[int, int, int] | None" = None, rest_jerk: int = 205
-    ) -> None:
-        feature_set = _module(model.FEATURES)
-        if feature_set.VERSION != model.FEATURES_VERSION:
-            raise ValueError(
-                "the model was made for version %d of the `%s` features, and this firmware has %d"
-                % (model.FEATURES_VERSION, model.FEATURES, feature_set.VERSION)
-            )
-        super().__init__(model)
+    def __init__(self, feature_set: str, standing: "Sequence[int] | None", rest_jerk: int) -> None:
+        module = _import(FEATURE_SETS, feature_set)
+        self.version: int = module.VERSION
         self.motion = Motion()
-        standing = standing_for(getattr(model, "ASSUMED_STANDING", None), standing)
-        self.features = feature_set.Features(self.motion, standing, rest_jerk)
-        self._started = False
+        self._features = module.Features(self.motion, standing, rest_jerk)
+        self.values: array[int] = self._features.values
+        self.live = False  # whether the sensor's readings changed in both of the window's seconds
+        self._has_a_second = False
 
     def restart(self) -> None:
-        """Call after a gap: no window spans one."""
+        """Call after a gap, so that no window spans it."""
         self.motion.restart()
-        self.features.restart()
-        self.forget()
-        self._started = False
+        self._features.restart()
+        self._has_a_second = False
 
     def step(self, second: ptr8) -> bool:
-        """True when a window ended, and `label` and `confidence` are new."""
+        """Returns True when a window has ended."""
         motion = self.motion
         was_frozen = motion.frozen
         motion.step(second)
-        self.features.step(second)
-        if not self._started:
-            self._started = True
+        self._features.step(second)
+        self.live = not (was_frozen or motion.frozen)
+        ended, self._has_a_second = self._has_a_second, True
+        return ended
+
+
+class Labeller:
+    """Turns one window's features after another into `label` and `confidence` (0 to 100)."""
+
+    def __init__(
+        self,
+        labels: "Sequence[str]",
+        score: "Callable[[Any, bytes, Any], object]",
+        table: bytes = b"",
+        scratch: int = 0,
+        smoothing: int = 0,
+        min_confidence: int = 0,
+    ) -> None:
+        self.scores = array("i", [0] * (len(labels) + scratch))
+        self._labels = labels
+        self._score = score
+        self._table = table
+        self._smoothing = smoothing
+        self._min_confidence = min_confidence
+        self._belief = array("i", [0] * len(labels))
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the windows so far."""
+        self.label = UNKNOWN
+        self.confidence = 0
+        self._belief_kept = 0
+
+    def step(self, values: "Any", live: bool) -> None:
+        decision = 0
+        if live:
+            self._score(values, self._table, self.scores)
+            decision = decide(self.scores, self._belief, len(self._labels), self._belief_kept)
+        if not decision:
+            self.restart()
+            return
+        self._belief_kept = self._smoothing
+        self.confidence = decision & 127
+        sure = self.confidence >= self._min_confidence
+        self.label = self._labels[decision >> 7] if sure else UNKNOWN
+
+
+def labeller_of(model: "Any") -> Labeller:
+    """The labeller for a model's module."""
+    score = (_import(_KERNELS, model.KERNEL) if model.KERNEL else model).score
+    return Labeller(
+        model.LABELS, score, model.TABLE, model.SCRATCH, model.SMOOTHING, model.MIN_CONFIDENCE
+    )
+
+
+class Pipeline:
+    """Both stages, for a model's module. It allocates nothing once it is made."""
+
+    def __init__(
+        self,
+        model: "Any",
+        standing: "Sequence[int] | None" = None,
+        rest_jerk: int = DEFAULT_REST_JERK,
+    ) -> None:
+        standing = standing_for(getattr(model, "ASSUMED_STANDING", None), standing)
+        self.windows = Windows(model.FEATURES, standing, rest_jerk)
+        if self.windows.version != model.FEATURES_VERSION:
+            raise ValueError(
+                "the model was made for version %d of the `%s` features, and this firmware has %d"
+                % (model.FEATURES_VERSION, model.FEATURES, self.windows.version)
+            )
+        if len(self.windows.values) < getattr(model, "FEATURE_COUNT", 0):
+            raise ValueError("the model needs features that this firmware lacks")
+        self.labeller = labeller_of(model)
+
+    def restart(self) -> None:
+        """Call after a gap."""
+        self.windows.restart()
+        self.labeller.restart()
+
+    def step(self, second: ptr8) -> bool:
+        """Returns True when a window has ended, and the labeller has its label."""
+        windows = self.windows
+        if not windows.step(second):
             return False
-        if motion.frozen or was_frozen:
-            self.forget()
-        else:
-            self.score(self.features.values, self._model.TABLE, self.scores)
-            self.judge()
+        self.labeller.step(windows.values, windows.live)
         return True

@@ -1,117 +1,113 @@
-# One endless stream of checksummed records, of which flash holds the newest files.
-# A file is named after the stream position of its first byte, and the journal's id.
-# littlefs commits an append when the file closes, so a power cut leaves all of it or none.
+# Keeps the newest part of the journal, one endless stream of records, in flash.
+#
+# A file is named after the stream position of its first byte, and the journal's id. littlefs
+# commits an append when the file closes, so a power cut leaves all of it or none.
 
-import binascii
 import os
-import struct
 
 from micropython import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
-
-VERSION = const(1)
-CONTEXT = const(1)  # JSON: the boot, clock, dog, limits and labels of the epochs that follow
-EPOCH = const(2)  # with its behaviours in order
-MIXED_EPOCH = const(3)  # with each behaviour's total, as it changed too often
 
 _FILES = const(32)
-_FILE_BYTES = const(4 * 4096 - 16)  # four blocks, less the pointers that littlefs keeps in them
-MAX_BYTES = const((4 * _FILES + 6) * 4096)  # with the folder, a new file and an append's copies
-_REPLY_BYTES = const(384)
+_BLOCK_BYTES = const(4096)
+_FILE_BYTES = const(4 * _BLOCK_BYTES - 16)  # less the pointers that littlefs keeps in the blocks
+# Now and then littlefs rewrites a folder, in a time that grows with the files in it. With all of
+# them in one folder that would outlast the sensor's FIFO, so they take turns among several.
+_SUBFOLDERS = const(4)
+# With two blocks for each folder, and four for a new file and an append's copies.
+MAX_BYTES = const((4 * _FILES + 2 * _SUBFOLDERS + 6) * _BLOCK_BYTES)
+_POSITION_DIGITS = const(10)
 
 
-def frame(kind: int, payload: bytes) -> bytes:
-    record = struct.pack("<H", kind << 13 | len(payload)) + payload
-    return record + struct.pack("<H", binascii.crc32(record) & 0xFFFF)
-
-
-def encode(data: bytes) -> str:
-    return binascii.b2a_base64(data)[:-1].decode()
-
-
-class Journal:
+class Store:
     def __init__(self, folder: str, new_id: str) -> None:
         self._folder = folder
+        self.synced_path = folder + "/synced"
         self._id = new_id  # an erased collar's positions start again, so its id must not
-        self._start = self.end = self.synced = 0
-        names = self.files()
+        self.starts: list[int] = []  # of the files, oldest first
+        self.end = self.synced = 0
+        self._move_into_subfolders()
+        names = [name for n in range(_SUBFOLDERS) for name in _files_in("%s/%d" % (folder, n))]
         if names:
-            self._start, self._id = int(names[-1][:10]), names[-1][11:]
-            self.end = self._start + os.stat(self.path(names[-1]))[6]
+            self._id = max(names)[_POSITION_DIGITS + 1 :]
+            self.starts = sorted(position_of(name) for name in names)
+            self.end = self.starts[-1] + os.stat(self.path(self.starts[-1]))[6]
             try:
-                with open(self.path("synced")) as file:
+                with open(self.synced_path) as file:
                     self.synced = min(int(file.read()), self.end)
             except (OSError, ValueError):
                 pass  # never synced
 
-    def files(self) -> "list[str]":
-        """Oldest first. Makes the folder if it is missing and flash has room."""
-        try:
-            os.mkdir(self._folder)
-        except OSError:
-            pass
-        try:
-            return sorted([name for name in os.listdir(self._folder) if name[:10].isdigit()])
-        except OSError:
-            return []
+    def bytes_to_grow(self) -> int:
+        """How much more of the flash the journal may come to need."""
+        return max(MAX_BYTES - (self.end - self.starts[0] if self.starts else 0), 0)
 
     def fits(self, data: bytes) -> bool:
         """False if a new file must begin, which has to make sense without the older ones."""
-        return self._start < self.end <= self._start + _FILE_BYTES - len(data)
+        size = self.end - self.starts[-1] if self.starts else 0
+        return 0 < size <= _FILE_BYTES - len(data)
 
-    def append(self, data: bytes) -> bool:
-        if not self.fits(data):
-            self._start = self.end
-        try:
-            with open(self.path("%010d.%s" % (self._start, self._id)), "ab") as file:
-                file.write(data)
-        except OSError:
-            return False
+    def append(self, data: bytes) -> "Iterator[None]":
+        """Yields between its steps, since each can wait for an erase. Raises OSError if full."""
+        start = self.starts[-1] if self.fits(data) else self.end
+        if start == self.end:
+            for folder in (self._folder, self._subfolder(start)):
+                _make_folder(folder)
+                yield None
+        with open(self.path(start), "ab") as file:
+            yield None
+            file.write(data)
+            yield None
+        if start not in self.starts:
+            self.starts.append(start)
         self.end += len(data)
-        return True
 
-    def evict(self, only_synced: bool) -> "int | None":
-        """Remove the oldest file if one has to go, and tell how much of it was never synced.
+    def has_too_many_files(self) -> bool:
+        return len(self.starts) > _FILES
 
-        With `only_synced` the filesystem is full, and whatever is synced may go.
-        """
-        names = self.files()
-        if len(names) > 1:
-            first, end = int(names[0][:10]), int(names[1][:10])
-            if end <= self.synced if only_synced else len(names) > _FILES:
-                try:
-                    os.remove(self.path(names[0]))
-                    return max(end - max(first, self.synced), 0)
-                except OSError:
-                    pass
-        return None
+    def oldest_is_synced(self) -> bool:
+        return len(self.starts) > 1 and self.starts[1] <= self.synced
 
-    def read(self, request: "dict[str, Any]") -> "Iterator[dict[str, Any]]":
-        offset = request["offset"]
-        while True:
-            # Opened for each reply, since the file may grow or go between two of them.
-            with open(self.path(request["file"]), "rb") as file:
-                file.seek(offset)
-                data = file.read(_REPLY_BYTES)
-            if not data:
-                return
-            offset += len(data)
-            yield {"data": encode(data)}
+    def remove_oldest(self) -> int:
+        """Returns how many of the file's bytes were never synced."""
+        start = self.starts.pop(0)
+        os.remove(self.path(start))
+        return max(self.starts[0] - max(start, self.synced), 0)
 
-    def mark_synced(self, request: "dict[str, Any]") -> "dict[str, Any]":
-        end = min(int(request["end"]), self.end)
-        if end > self.synced:
-            self.synced = end
-            try:
-                with open(self.path("synced"), "w") as file:
-                    file.write(str(end))
-            except OSError:
-                pass  # flash is full, and the mark in memory lets `evict` make room
-        return {"synced": self.synced}
+    def name(self, start: int) -> str:
+        return "%010d.%s" % (start, self._id)
 
-    def path(self, name: str) -> str:
-        return self._folder + "/" + name.rpartition("/")[2]
+    def _subfolder(self, start: int) -> str:
+        return "%s/%d" % (self._folder, start // _FILE_BYTES % _SUBFOLDERS)
+
+    def path(self, start: int) -> str:
+        return self._subfolder(start) + "/" + self.name(start)
+
+    def _move_into_subfolders(self) -> None:
+        """Version 1 kept its files in the folder itself. Each rename is atomic."""
+        for name in _files_in(self._folder):
+            subfolder = self._subfolder(position_of(name))
+            _make_folder(subfolder)
+            os.rename(self._folder + "/" + name, subfolder + "/" + name)
+
+
+def position_of(name: str) -> int:
+    return int(name[:_POSITION_DIGITS])
+
+
+def _files_in(folder: str) -> list[str]:
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return []
+    return [name for name in names if name[_POSITION_DIGITS:].startswith(".") and name[0] < "A"]
+
+
+def _make_folder(path: str) -> None:
+    try:
+        os.mkdir(path)
+    except OSError:
+        pass  # it exists, or the flash is full and the next step says so

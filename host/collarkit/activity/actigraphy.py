@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from collar.features.motion import Motion
 from collar.frames import RATE_HZ
-from collar.journal import summary as hourly
-from collar.journal.sleep import STATES, Epoch, unpack
+from collar.journal import codec
+from collar.journal.epoch import EpochSums
+from collar.journal.sleep import STATES
 from collarkit.activity import sweep as scoring
 from collarkit.activity.limits import Limits, checked_limits
 from collarkit.activity.states import SleepBout, SleepTotals, sleep_totals, states_of
@@ -31,7 +32,8 @@ class Actigraphy(NamedTuple):
 
     edges_s: NDArray[np.float64]
     """Each epoch's start, then the end of the last."""
-    packed: list[bytes]
+    epochs: list[dict[str, Any]]
+    """By the names of the journal's fields."""
     features: NDArray[np.int64]
     """What the rule looks at: rows of sample count, mean jerk and highest jerk."""
 
@@ -117,25 +119,30 @@ def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigra
         raise CollarError(
             f"{recording.source} spans more than {_MOST_DAYS} days; check its times, or split it"
         )
-    epoch, edges_s, packed = Epoch(), [], []
+    sums, edges_s, epochs = EpochSums(), [], []
     end_s = 0.0
     for start_s, end_s, motion in _seconds(recording):
-        if not epoch.seconds:
+        if not sums.seconds:
             edges_s.append(start_s)
-        if epoch.add(motion, recording.has_gyro):
-            packed.append(epoch.take())
+        if sums.add(motion, recording.has_gyro):
+            epochs.append(_as_journalled(sums))
             progress("measuring epochs", end_s, recording.times[-1])
-    if epoch.seconds:
-        packed.append(epoch.take())
-    features = np.array([unpack(one)[:3] for one in packed], np.int64).reshape(-1, 3)
+    if sums.seconds:
+        epochs.append(_as_journalled(sums))
+    features = np.array([(one["n"], one["jerk_mean"], one["jerk_max"]) for one in epochs])
     # A last epoch that is too short to judge is left out, since it would count as `no_data`.
-    if packed and end_s - edges_s[-1] < _FEWEST_S:
-        end_s, packed, features = edges_s.pop(), packed[:-1], features[:-1]
-    if not packed:
+    if epochs and end_s - edges_s[-1] < _FEWEST_S:
+        end_s, epochs, features = edges_s.pop(), epochs[:-1], features[:-1]
+    if not epochs:
         raise CollarError(
             f"{recording.source} is too short or broken up: an epoch needs 5 s of data"
         )
-    return Actigraphy(np.array([*edges_s, end_s]), packed, features)
+    return Actigraphy(np.array([*edges_s, end_s]), epochs, features)
+
+
+def _as_journalled(sums: EpochSums) -> dict[str, Any]:
+    """The epoch's fields, rounded as the journal rounds them."""
+    return codec.unpack_fields(codec.pack_fields(sums.take(0, sums.seconds)), codec.VERSION)
 
 
 def _seconds(recording: Recording) -> Iterator[tuple[float, float, Motion | None]]:
@@ -155,8 +162,8 @@ def _seconds(recording: Recording) -> Iterator[tuple[float, float, Motion | None
 
 def _epoch_rows(actigraphy: Actigraphy, states: NDArray[np.uint8]) -> list[dict[str, Any]]:
     return [
-        {"t": round(t, 2), "state": STATES[state], **json.loads(f"{{{hourly.features(packed)}}}")}
-        for t, state, packed in zip(
-            actigraphy.edges_s.tolist(), states, actigraphy.packed, strict=False
+        {"t": round(t, 2), "state": STATES[state], **json.loads(f"{{{codec.fields_json(epoch)}}}")}
+        for t, state, epoch in zip(
+            actigraphy.edges_s.tolist(), states, actigraphy.epochs, strict=False
         )
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from collar.journal import codec
 from collarkit.activity.records import Context, Part
 from collarkit.errors import CollarError, Option
 
@@ -153,17 +154,15 @@ def store_part(database: sqlite3.Connection, collar: str, part: Part, *, journal
     database.executemany(
         "INSERT OR IGNORE INTO behaviours VALUES (?, ?, ?, ?, ?, ?)",
         [
-            (boot, minute.end_s, position, *behaviour)
-            for minute in part.minutes
-            for position, behaviour in enumerate(minute.behaviours)
+            (boot, epoch.fields["end_s"], position, bout.label, bout.start_s, bout.seconds)
+            for epoch in part.epochs
+            for position, bout in enumerate(epoch.bouts)
         ],
     )
+    columns = ["boot", "setup", *(field.name for field in codec.FIELDS)]
     return database.executemany(
-        "INSERT OR IGNORE INTO epochs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (boot, minute.end_s, minute.length_s, setup, *minute.features)
-            for minute in part.minutes
-        ],
+        f"INSERT OR IGNORE INTO epochs ({', '.join(columns)}) VALUES (:{', :'.join(columns)})",
+        [epoch.fields | {"boot": boot, "setup": setup} for epoch in part.epochs],
     ).rowcount
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from collar import settings
-from collar.journal import diary
+from collar.journal import sleep
 from collarkit.errors import CollarError
 
 _DEFAULTS: dict[str, Any] = settings.DEFAULTS
@@ -22,7 +22,7 @@ class Limits(NamedTuple):
 
     def for_rule(self) -> tuple[int, ...]:
         """Return the settings in the integer units of the collar's rule."""
-        return diary.limits(self._asdict())
+        return sleep.limits(self._asdict())
 
 
 def checked_limits(changes: Mapping[str, Any]) -> Limits:

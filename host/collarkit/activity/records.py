@@ -1,111 +1,128 @@
-"""Reads the records that `collar.diary` writes."""
+"""Reads a journal file's records through the collar's own codec, and salvages a damaged one."""
 
 import json
-import struct
-import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from collar.journal import store as journal
-from collar.journal.sleep import EPOCH_S, unpack
+from collar.journal import codec
+from collar.journal.epoch import EPOCH_S
 from collarkit.errors import CollarError
 
 Context = dict[str, Any]
-"""The boot, clock reading, dog, limits and labels that hold for the epochs after it."""
+"""The version, boot, clock reading, dog and limits that hold for the epochs after it."""
 
-_FRAME_BYTES = 4
-_FIXED_BYTES = 11
-_PICK_LABEL = 64
-_MOST_EPOCH_BYTES = 64
+_FRAME_BYTES = codec.HEAD_BYTES + codec.CHECKSUM_BYTES
+_EPOCH_PAYLOAD_BYTES = range(codec.fields_size(version=1), 512)
+_SHORTEST_CONTEXT_BYTES = 100
 
 
-class Behaviour(NamedTuple):
+class Bout(NamedTuple):
+    """The part of a behaviour's bout that lies within one epoch."""
+
     label: str
     start_s: int | None
-    """Seconds into the epoch; None when the label changed too often to keep the order."""
+    """Seconds into the epoch. None if a journal of version 1 kept only the label's total."""
     seconds: float
+    model: str | None = None
+    """The name of the model that gave the label. A journal of version 1 does not say."""
+    model_file: str | None = None
 
 
-class Minute(NamedTuple):
-    end_s: int
-    """Seconds since the boot."""
-    length_s: int
-    features: tuple[int, int, int, int, int | None]
-    behaviours: list[Behaviour]
+class Epoch(NamedTuple):
+    fields: dict[str, Any]
+    """By the names in `codec.FIELDS`. `end_s` is in seconds since the boot."""
+    bouts: list[Bout]
 
 
 class Part(NamedTuple):
     context: Context
-    minutes: list[Minute]
+    epochs: list[Epoch]
 
 
 def check_version(context: Context) -> Context:
-    if context["version"] > journal.VERSION:
+    """Return the context, or raise CollarError if it is of a newer format than ours."""
+    if context["version"] > codec.VERSION:
         raise CollarError(
             f"the collar's journal has format {context['version']}, and this collarkit reads "
-            f"{journal.VERSION}; upgrade collarkit"
+            f"{codec.VERSION}",
+            "upgrade collarkit",
         )
     return context
 
 
 def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]:
-    """A journal file's sound records, and how many of its bytes were of no use."""
-    parts = [Part(check_version(context), [])] if context else []
-    end_s = context["uptime_s"] if context else 0
-    known = bool(context)
-    used = position = 0
+    """A journal file's sound records, and how many of its bytes were of no use.
+
+    `context` is for records that come without one, as the console's do.
+    """
+    if context:
+        data = codec.json_record(codec.CONTEXT, context) + data
+    parts: list[Part] = []
+    meanings: dict[int, list[str]] = {}
+    trusted = False
+    used = position = skipped = end_s = 0
     for start, kind, payload in _frames(data):
-        skipped = start - position
+        skipped += start - position
         position = start + len(payload) + _FRAME_BYTES
-        if kind == journal.CONTEXT:
-            parts.append(Part(check_version(json.loads(payload)), []))
-            end_s, known = parts[-1].context["uptime_s"], True
-        elif known:
-            minute = _minute(kind, payload, end_s, parts[-1].context["labels"])
+        if kind == codec.CONTEXT:
+            context = check_version(json.loads(payload))
+            parts.append(Part(context, []))
+            end_s, trusted, skipped = context["uptime_s"], True, 0
+            meanings = {code: [label] for code, label in enumerate(context.get("labels", ()), 1)}
+        elif kind == codec.LABEL:
+            code, *meaning = json.loads(payload)
+            meanings[code] = meaning
+        elif trusted:
+            epoch = _epoch(kind, payload, parts[-1].context["version"], end_s, meanings)
             # Damage that missing epochs do not explain may hide the start of another boot.
-            missing = round((minute.end_s - minute.length_s - end_s) / EPOCH_S)
-            known = not skipped or 0 < missing <= skipped <= missing * _MOST_EPOCH_BYTES
-            if known:
-                parts[-1].minutes.append(minute)
-                end_s = minute.end_s
-        used += known * (position - start)
+            missing = round((epoch.fields["end_s"] - epoch.fields["length_s"] - end_s) / EPOCH_S)
+            trusted = skipped < max(missing, 1) * _SHORTEST_CONTEXT_BYTES and (
+                not skipped or 0 <= missing <= skipped
+            )
+            if trusted:
+                parts[-1].epochs.append(epoch)
+                end_s, skipped = epoch.fields["end_s"], 0
+        used += trusted * (position - start)
     return parts, len(data) - used
 
 
 def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
-    """Each record whose checksum holds; after damage, the search goes on byte by byte."""
+    """The start, kind and payload of each sound record. After damage it tries every byte."""
     start = 0
     while start + _FRAME_BYTES <= len(data):
-        kind, size = divmod(int.from_bytes(data[start : start + 2], "little"), 1 << 13)
-        end = start + 2 + size
-        payload = data[start + 2 : end]
-        if kind == journal.CONTEXT:
-            plausible = payload.startswith(b'{"')
-        else:
-            plausible = (
-                kind in (journal.EPOCH, journal.MIXED_EPOCH)
-                and _FIXED_BYTES <= size < _MOST_EPOCH_BYTES
-            )
-        if plausible and data[end : end + 2] == struct.pack("<I", zlib.crc32(data[start:end]))[:2]:
+        kind, size = codec.read_head(data[start : start + codec.HEAD_BYTES])
+        record = data[start : start + size + _FRAME_BYTES]
+        payload = record[codec.HEAD_BYTES : -codec.CHECKSUM_BYTES]
+        if _is_plausible(kind, payload) and codec.frame(kind, payload) == record:
             yield start, kind, payload
-            start = end + 2
+            start += len(record)
         else:
             start += 1
 
 
-def _minute(kind: int, payload: bytes, near_s: int, labels: list[str]) -> Minute:
-    low_bits, length_s = struct.unpack_from("<HB", payload)
+def _is_plausible(kind: int, payload: bytes) -> bool:
+    """A checksum of 16 bits alone would now and then pass damaged bytes."""
+    if kind in (codec.EPOCH, codec.UNORDERED_EPOCH):
+        return len(payload) in _EPOCH_PAYLOAD_BYTES
+    return (kind, payload[:1], payload[-1:]) in (
+        (codec.CONTEXT, b"{", b"}"),
+        (codec.LABEL, b"[", b"]"),
+    )
+
+
+def _epoch(
+    kind: int, payload: bytes, version: int, near_s: int, meanings: dict[int, list[str]]
+) -> Epoch:
+    fields = codec.unpack_fields(payload, version, near_s)
     # A second of the sensor's is not quite one of the clock's, unless the epoch was cut short.
-    scale = length_s / EPOCH_S if length_s >= 0.85 * EPOCH_S else 1
-    behaviours = []
-    code, second = 1, 0
-    for byte in payload[_FIXED_BYTES:]:
-        if byte >= _PICK_LABEL:
-            code = byte - _PICK_LABEL
-            continue
-        if 0 < code <= len(labels):
-            start_s = round(second * scale) if kind == journal.EPOCH else None
-            behaviours.append(Behaviour(labels[code - 1], start_s, byte * scale))
-        code, second = code + 1, second + byte
-    end_s = near_s + (low_bits - near_s + 0x8000) % 0x10000 - 0x8000
-    return Minute(end_s, length_s, unpack(payload[3:]), behaviours)
+    scale = fields["length_s"] / EPOCH_S
+    if scale < 0.85:
+        scale = 1
+    bouts, second = [], 0
+    for code, seconds in codec.unpack_bouts(payload[codec.fields_size(version) :], version):
+        if code in meanings:
+            label, *model = meanings[code]
+            start_s = round(second * scale) if kind == codec.EPOCH else None
+            bouts.append(Bout(label, start_s, seconds * scale, *model))
+        second += seconds
+    return Epoch(fields, bouts)

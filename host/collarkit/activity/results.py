@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.journal.sleep import JERK_UNIT, STATES
+from collar.features.motion import JERK_UNIT
+from collar.journal.sleep import STATES
 from collarkit.activity.epochs import Epochs
 from collarkit.activity.unusual_days import DayTotals
 from collarkit.tables import Table, as_columns, check_table_name

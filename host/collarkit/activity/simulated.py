@@ -13,6 +13,7 @@ import numpy as np
 
 from collar.features.motion import Motion
 from collar.frames import RATE_HZ
+from collar.journal import commands
 from collar.journal.diary import Diary
 from collar.settings import DEFAULTS
 from collarkit.activity.sync import Fields, sync
@@ -45,28 +46,42 @@ class DeskCollar:
         self.boot()
 
     def boot(self) -> None:
-        self.uptime = SimpleNamespace(seconds=0, ms=0)
-        parts: Any = (self.uptime, self, self.settings)
-        self.diary = Diary(parts[0], parts[1], parts[2], str(self.folder))
+        uptime: Any = SimpleNamespace(seconds=0, ms=0)
+        self.uptime = uptime
+        self.diary = Diary(uptime, self.send, self.settings, str(self.folder))
+        self._labels: set[str | None] = {None}
 
     def send(self, kind: str, fields: Any) -> None:
         """The console, which nobody reads."""
 
     def live(self, motion: Any, label: str | None) -> None:
+        """Let a second pass. `motion` is None while the sensor is dead."""
         self.uptime.seconds += 1
-        self.diary.add_second(motion, label, True)
-        self.diary.poll()
+        self.add_second(motion, label)
+
+    def add_second(self, motion: Any, label: str | None) -> None:
+        if label and label not in self._labels:
+            self._labels.add(label)
+            self.diary.use_model("simulated", "", [label])
+        if motion:
+            self.diary.add_second(motion, label, True)
+        self.finish_writing()
+
+    def finish_writing(self) -> None:
+        while self.diary.poll():
+            pass
 
     def set_time(self, now: datetime) -> None:
         zone = now.utcoffset() or timedelta()
         self.ask("time", unix_s=int(now.timestamp()), ms=0, zone_min=zone // timedelta(minutes=1))
+        self.finish_writing()
 
     def ask(self, command: str, /, **arguments: Any) -> Fields:
-        reply: Fields = json.loads(json.dumps(self.diary.commands[command](arguments)))
+        reply: Fields = json.loads(json.dumps(commands.run(self.diary, command, arguments)))
         return reply
 
     def ask_many(self, command: str, /, **arguments: Any) -> Iterator[Fields]:
-        replies: Any = self.diary.commands[command](arguments)
+        replies: Any = commands.run(self.diary, command, arguments)
         yield from replies
 
 

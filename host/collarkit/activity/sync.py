@@ -26,7 +26,7 @@ from collarkit.progress import Progress, silent
 Fields = dict[str, Any]
 
 _ATTEMPTS = 3
-_USUAL_MINUTE_BYTES = 18
+_USUAL_MINUTE_BYTES = 20
 _COMMIT_EVERY_S = 1
 _HOLE_S = 90
 
@@ -145,7 +145,7 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
             data += base64.b64decode(reply["data"])
             progress(task, _position(name) + len(data) - first, listing["end"] - first)
         parts, damaged = parse(data)
-        minutes = sum(len(part.minutes) for part in parts)
+        minutes = sum(len(part.epochs) for part in parts)
         minute_bytes = (len(data) - damaged) / minutes if minutes > 60 else _USUAL_MINUTE_BYTES
         # The copy and the rows made from it commit together, so a sync may stop anywhere.
         with transaction(database):
@@ -173,7 +173,9 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
 
 def _loss_positions(parts: list[Part]) -> tuple[tuple[str, int] | None, tuple[str, int] | None]:
     """The boot and uptime of a file's first epoch, and of the epoch before its last hole."""
-    ends = [(part.context["boot"], minute.end_s) for part in parts for minute in part.minutes]
+    ends = [
+        (part.context["boot"], epoch.fields["end_s"]) for part in parts for epoch in part.epochs
+    ]
     holes = [a for a, b in pairwise(ends) if a[0] == b[0] and b[1] - a[1] > _HOLE_S]
     return ends[0] if ends else None, holes[-1] if holes else None
 

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from collarkit.recordings.recording import Recording
     from collarkit.training.scores import Scores
 
-_JERK_UNITS = 1024
-
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(
@@ -253,6 +251,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
+    from collar.features.motion import jerk_counts
     from collarkit.export.folder import load_model
     from collarkit.recordings.reader import read_recording
     from collarkit.training.prediction import predict
@@ -260,7 +259,7 @@ def _predict(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     with progress_display() as progress:
         recording = read_recording(args.file, reading_options(args), progress)
-        rest_jerk = round(args.rest_jerk * _JERK_UNITS)
+        rest_jerk = jerk_counts(args.rest_jerk)
         said = predict(model, recording, args.calibrate, rest_jerk, progress)
     if said.frozen:
         say(f"{said.frozen} windows are `unknown`, since their readings are frozen.")

@@ -23,6 +23,13 @@ def add_commands(commands: Commands) -> None:
     add("--replay", type=Path, metavar="FILE", help="wear this recording, not a simulated dog")
     add("--speed", type=_speed, default=1, metavar="N", help="N times real time, or inf")
     add("--fault", action="append", default=[], metavar="NAME", help="see below; may be repeated")
+    add(
+        "--filesystem-mib",
+        type=int,
+        choices=(2, 6),
+        default=2,
+        help="a new collar's filesystem: 2 as on a 4 MiB board (default), or 6 as on one of 8",
+    )
     add_reading_options(parser)
 
 
@@ -43,7 +50,14 @@ def _virtual(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        VirtualCollar(args.folder, replay, args.speed, args.fault, on_port=show) as collar,
+        VirtualCollar(
+            args.folder,
+            replay,
+            args.speed,
+            args.fault,
+            on_port=show,
+            filesystem_mib=args.filesystem_mib,
+        ) as collar,
     ):
         say(f"a virtual collar wearing {args.replay or 'a simulated dog'}; Ctrl-C stops it")
         collar.wait()

@@ -1,19 +1,22 @@
-"""The sets of features that a model may use, and the name of each feature."""
+"""The sets of features that a model may use.
 
+`collar.features` describes those that run on the collar. One for the host only is a module with
+VERSION, `names()`, WINDOW_S and `compute(frames, standing)`, which takes an unbroken run of frames
+and returns a row for each whole second from the WINDOW_S-th on.
+"""
+
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-FEATURE_SETS = {
-    "jerk": "collar.features.jerk",
-    "body": "collar.features.body",
-    "kumpulainen": "collar.features.published.kumpulainen",
-    "quaternion": "collar.features.published.quaternion",
+from collar.features import declarations
+from collar.frames import WINDOW_S
+from collar.inference.pipeline import FEATURE_SETS as _ON_COLLAR
+
+FEATURE_SETS = _ON_COLLAR | {
     "gerencser": "collarkit.export.gerencser",
     "readings": "collarkit.export.readings",
 }
-"""One in `collar` runs on the collar, as collar.pipeline describes, and has its names here, where
-they take none of the collar's heap. Any other is for the host only, as collarkit.training.windows
-describes."""
 
 
 def feature_set(name: str) -> ModuleType:
@@ -21,44 +24,20 @@ def feature_set(name: str) -> ModuleType:
 
 
 def features_run_on_collar(name: str) -> bool:
-    return FEATURE_SETS[name].startswith("collar.")
+    return name in _ON_COLLAR
 
 
 def window_seconds(name: str) -> int:
-    return 2 if features_run_on_collar(name) else int(feature_set(name).WINDOW_S)
+    return WINDOW_S if features_run_on_collar(name) else int(feature_set(name).WINDOW_S)
+
+
+@cache
+def feature_traits(name: str) -> dict[str, int]:
+    """The traits of each feature in a set, by name and in order."""
+    if features_run_on_collar(name):
+        return dict(feature for group in getattr(declarations, name)() for feature in group)
+    return dict.fromkeys(feature_set(name).names(), declarations.PLAIN)
 
 
 def feature_names(name: str) -> list[str]:
-    match name:
-        case "jerk":
-            return ["jerk_in_thresholds"]
-        case "body":
-            return _body_names()
-        case "kumpulainen":
-            return _kumpulainen_names()
-        case "quaternion":
-            return ["tilt_w", "tilt_x", "tilt_y", "sway_x", "sway_y", "sway_z"]
-    return list(feature_set(name).names())
-
-
-def _body_names() -> list[str]:
-    channels = ("up", "forward", "side", "yaw", "roll", "pitch")
-    shapes = ("level", "roughness", "fullness", "skew")
-    along = ("tilt", "heading", "across", "tilt_from_standing", "turn_from_standing")
-    codes = [letter - ord("a") for letter in feature_set("body").PAIRS]
-    pairs = zip(codes[::3], codes[1::3], codes[2::3], strict=True)
-    return [
-        *(f"{channel}_{shape}" for channel in channels for shape in shapes),
-        *(f"{name}_{axis}" for name in along for axis in "xyz"),
-        *(f"{name}_from_standing" for name in ("angle", "lean", "sway")),
-        *("standing_measured", "load", "spin"),
-        *(f"{channels[first]}_{channels[second]}_lag{lag}" for first, second, lag in pairs),
-    ]
-
-
-def _kumpulainen_names() -> list[str]:
-    """In the order of the paper's A1 to A27 and G1 to G27."""
-    sixths = ("min", "q17", "q33", "median", "q67", "q83", "max")
-    each = ["activity", "offset", "crossings", "x_mean", "y_mean", "z_mean"]
-    each += [f"{axis}_{sixth}" for axis in "xyz" for sixth in sixths]
-    return [f"{sensor}_{name}" for sensor in ("accel", "gyro") for name in each]
+    return list(feature_traits(name))

@@ -10,7 +10,7 @@ from typing import Any
 
 from m2cgen import ast
 
-from collarkit.export.kind import CollarKind, Parameters, table_source, whole, wholes
+from collarkit.export.kind import CollarKind, Parameters, check_int, check_ints, table_source
 from collarkit.export.tree import FULL_WEIGHT, MAX_DEPTH, Node, assemble, to_node
 
 MAX_INPUT = 65535
@@ -38,40 +38,40 @@ def _extract(estimator: Any) -> Parameters:
 
 
 def _two_bytes(value: object) -> bytes:
-    return whole(value, 0, MAX_INPUT).to_bytes(2)
+    return check_int(value, 0, MAX_INPUT).to_bytes(2)
 
 
 def _pack_node(node: Node, places: Sequence[int], labels: int, depth: int = 0) -> bytes:
     if isinstance(node, list):
-        return bytes([0, *wholes(node, labels, 0, FULL_WEIGHT)])
-    whole(depth, 0, MAX_DEPTH)
-    place = places[whole(node["feature"], 0, len(places) - 1)]
+        return bytes([0, *check_ints(node, labels, 0, FULL_WEIGHT)])
+    check_int(depth, 0, MAX_DEPTH)
+    place = places[check_int(node["feature"], 0, len(places) - 1)]
     low, high = (_pack_node(node[side], places, labels, depth + 1) for side in ("low", "high"))
     return bytes([place]) + _two_bytes(node["threshold"]) + _two_bytes(len(low)) + low + high
 
 
 def _pack_projection(projection: Parameters, columns: int, padding: int) -> bytes:
-    weights = wholes(projection["weights"], columns, -128, 127) + [0] * padding
-    bias = whole(projection["bias"], -MAX_BIAS, MAX_BIAS) + 2**23
-    shift = whole(projection["shift"], 0, 24)
+    weights = check_ints(projection["weights"], columns, -128, 127) + [0] * padding
+    bias = check_int(projection["bias"], -MAX_BIAS, MAX_BIAS) + 2**23
+    shift = check_int(projection["shift"], 0, 24)
     return bytes([*(weight + 128 for weight in weights), shift]) + bias.to_bytes(3)
 
 
 def pack(parameters: Parameters, features: int, labels: int) -> tuple[bytes, int]:
     """The table, and how many words of scratch it needs."""
     banks, trees, limits = parameters["banks"], parameters["trees"], parameters["limits"]
-    columns = wholes(parameters["columns"], len(parameters["columns"]), 0, features - 1)
+    columns = check_ints(parameters["columns"], len(parameters["columns"]), 0, features - 1)
     padding = -len(columns) % 4
-    projections = len(banks[0]) if whole(len(banks), 0, 2) else 0
-    scratch = whole(len(columns) + padding + projections, 1, _MAX_PLACE + 1 - labels)
+    projections = len(banks[0]) if check_int(len(banks), 0, 2) else 0
+    scratch = check_int(len(columns) + padding + projections, 1, _MAX_PLACE + 1 - labels)
     places = [labels + column for column in range(len(columns))]
-    switch = places[whole(parameters["switch"], 0, len(columns) - 1)] if len(banks) == 2 else 0
+    switch = places[check_int(parameters["switch"], 0, len(columns) - 1)] if len(banks) == 2 else 0
     watched = len(limits[0]) if limits else 0
 
-    counts = [labels, len(columns) + padding, projections, whole(len(trees), 1, 255), watched]
+    counts = [labels, len(columns) + padding, projections, check_int(len(trees), 1, 255), watched]
     table = bytearray([*counts, switch, *columns, *[0] * padding])
     for bank in banks:
-        whole(len(bank), projections, projections)
+        check_int(len(bank), projections, projections)
         for projection in bank:
             table += _pack_projection(projection, len(columns), padding)
     inputs = [*places, *range(labels + scratch - projections, labels + scratch)]
@@ -79,11 +79,11 @@ def pack(parameters: Parameters, features: int, labels: int) -> tuple[bytes, int
         nodes = _pack_node(tree, inputs, labels)
         table += _two_bytes(len(nodes)) + nodes
     for label in range(labels if limits else 0):
-        whole(len(limits[label]), watched, watched)
+        check_int(len(limits[label]), watched, watched)
         for column, lowest, highest, weight in limits[label]:
-            table.append(places[whole(column, 0, len(columns) - 1)])
+            table.append(places[check_int(column, 0, len(columns) - 1)])
             table += _two_bytes(lowest) + _two_bytes(highest)
-            table.append(whole(weight, 0, 255))
+            table.append(check_int(weight, 0, 255))
     return bytes(table), scratch
 
 

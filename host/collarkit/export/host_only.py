@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from collarkit.export.kind import HostKind, Parameters, Probabilities, whole, wholes
+from collarkit.export.kind import HostKind, Parameters, Probabilities, check_int, check_ints
 
 Floats = NDArray[np.float64]
 _ROWS_AT_ONCE = 256  # each row has a distance to every stored window
@@ -60,7 +60,7 @@ def _distances(
     parameters: Parameters, features: int
 ) -> Callable[[NDArray[Any], Callable[[Floats], Floats]], Floats]:
     """Gives a function that maps rows of features through their squared distances."""
-    columns = wholes(parameters["columns"], len(parameters["columns"]), 0, features - 1)
+    columns = check_ints(parameters["columns"], len(parameters["columns"]), 0, features - 1)
     offset, scale = (_numbers(parameters[key], len(columns)) for key in ("offset", "scale"))
     stored = _numbers(parameters["windows"], len(parameters["codes"]), len(columns))
     stored = stored * scale + offset
@@ -79,7 +79,9 @@ def _distances(
 
 
 def _codes(parameters: Parameters, labels: int) -> NDArray[np.int64]:
-    return np.array(wholes(parameters["codes"], len(parameters["codes"]), 0, labels - 1), np.int64)
+    return np.array(
+        check_ints(parameters["codes"], len(parameters["codes"]), 0, labels - 1), np.int64
+    )
 
 
 def _load_svm(parameters: Parameters, features: int, labels: int) -> Probabilities:
@@ -104,7 +106,7 @@ def _load_svm(parameters: Parameters, features: int, labels: int) -> Probabiliti
 
 def _load_neighbours(parameters: Parameters, features: int, labels: int) -> Probabilities:
     through, codes = _distances(parameters, features), _codes(parameters, labels)
-    count = whole(parameters["neighbours"], 1, len(codes))
+    count = check_int(parameters["neighbours"], 1, len(codes))
 
     def shares(distances: Floats) -> Floats:
         return _votes(codes[np.argpartition(distances, count - 1)[:, :count]], labels)

@@ -34,18 +34,18 @@ class HostKind:
     """Given the numbers of features and labels. Raises ValueError for damaged parameters."""
 
 
-def whole(value: object, low: int, high: int) -> int:
+def check_int(value: object, low: int, high: int) -> int:
     """`value`, if it is an integer from `low` to `high`."""
     if type(value) is not int or not low <= value <= high:
         raise ValueError(f"expected a whole number from {low} to {high}")
     return value
 
 
-def wholes(values: object, count: int, low: int, high: int) -> list[int]:
+def check_ints(values: object, count: int, low: int, high: int) -> list[int]:
     """`values`, if it is a list of `count` integers from `low` to `high`."""
     if not isinstance(values, list) or len(values) != count:
         raise ValueError(f"expected a list of {count} numbers")
-    return [whole(value, low, high) for value in values]
+    return [check_int(value, low, high) for value in values]
 
 
 def table_source(table: bytes) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from m2cgen import ast
 
 from collarkit.export.gaussians import QuadraticFormAssembler, terms
-from collarkit.export.kind import CollarKind, Parameters, table_source, whole, wholes
+from collarkit.export.kind import CollarKind, Parameters, check_int, check_ints, table_source
 
 MAX_COLUMNS = 127
 _MAX_WEIGHT = 32767
@@ -54,21 +54,21 @@ def _extract(fitted: Any) -> Parameters:
 
 
 def _pack_row(row: Parameters, columns: int) -> bytes:
-    first = whole(row["first"], 0, columns - 1)
-    count = whole(len(row["weights"]), 1, columns - first)
-    signed = wholes([row["bias"], *row["weights"]], 1 + count, -_MAX_WEIGHT, _MAX_WEIGHT)
-    heading = bytes([first, count, whole(row["shift"], 0, _MAX_SHIFT)])
+    first = check_int(row["first"], 0, columns - 1)
+    count = check_int(len(row["weights"]), 1, columns - first)
+    signed = check_ints([row["bias"], *row["weights"]], 1 + count, -_MAX_WEIGHT, _MAX_WEIGHT)
+    heading = bytes([first, count, check_int(row["shift"], 0, _MAX_SHIFT)])
     return heading + b"".join((number + 32768).to_bytes(2) for number in signed)
 
 
 def _write(parameters: Parameters, names: Sequence[str], labels: int) -> str:
-    count = whole(len(parameters["columns"]), 1, MAX_COLUMNS)
-    columns = wholes(parameters["columns"], count, 0, len(names) - 1)
-    table = bytearray([whole(len(parameters["forms"]), labels, labels), count, *columns])
+    count = check_int(len(parameters["columns"]), 1, MAX_COLUMNS)
+    columns = check_ints(parameters["columns"], count, 0, len(names) - 1)
+    table = bytearray([check_int(len(parameters["forms"]), labels, labels), count, *columns])
     for form in parameters["forms"]:
-        table += whole(form["constant"], 0, _MAX_CONSTANT).to_bytes(3)
-        table.append(whole(len(form["rows"]), 1, count))
-        for centre in wholes(form["centres"], count, 0, _MAX_CENTRE):
+        table += check_int(form["constant"], 0, _MAX_CONSTANT).to_bytes(3)
+        table.append(check_int(len(form["rows"]), 1, count))
+        for centre in check_ints(form["centres"], count, 0, _MAX_CENTRE):
             table += centre.to_bytes(2)
         for row in form["rows"]:
             table += _pack_row(row, count)

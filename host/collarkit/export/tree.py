@@ -13,7 +13,7 @@ from m2cgen.assemblers import get_assembler_cls
 from m2cgen.assemblers.utils import lte
 from m2cgen.interpreters.python.interpreter import PythonInterpreter
 
-from collarkit.export.kind import CollarKind, Parameters, whole, wholes
+from collarkit.export.kind import CollarKind, Parameters, check_int, check_ints
 
 Node = dict[str, Any] | list[int]
 FULL_WEIGHT = 255
@@ -38,11 +38,11 @@ def to_node(expr: ast.Expr) -> Node:
 
 def _to_expr(node: Node, features: int, labels: int, depth: int = 0) -> ast.Expr:
     if isinstance(node, list):
-        return ast.VectorVal([ast.NumVal(w) for w in wholes(node, labels, 0, FULL_WEIGHT)])
-    whole(depth, 0, MAX_DEPTH)
+        return ast.VectorVal([ast.NumVal(w) for w in check_ints(node, labels, 0, FULL_WEIGHT)])
+    check_int(depth, 0, MAX_DEPTH)
     test = lte(
-        ast.FeatureRef(whole(node["feature"], 0, features - 1)),
-        ast.NumVal(whole(node["threshold"], 0, _MAX_THRESHOLD)),
+        ast.FeatureRef(check_int(node["feature"], 0, features - 1)),
+        ast.NumVal(check_int(node["threshold"], 0, _MAX_THRESHOLD)),
     )
     low, high = (_to_expr(node[side], features, labels, depth + 1) for side in ("low", "high"))
     return ast.IfExpr(test, low, high)

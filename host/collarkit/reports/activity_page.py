@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.journal.sleep import JERK_UNIT, LONGEST_HOLE_S, STATES
+from collar.features.motion import JERK_UNIT
+from collar.journal.sleep import LONGEST_HOLE_S, STATES
 from collarkit.activity import unusual_days
 from collarkit.activity.days import DAY_S
 from collarkit.activity.epochs import Epochs

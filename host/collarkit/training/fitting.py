@@ -16,7 +16,7 @@ from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset
 from collarkit.training.folds import Folds
 from collarkit.training.options import TrainOptions
-from collarkit.training.prediction import decisions, raw_scores
+from collarkit.training.prediction import label_windows
 from collarkit.training.recipe import Examples
 from collarkit.training.scores import Scores
 from collarkit.training.wearing import worn
@@ -136,9 +136,9 @@ def score_fold(
     """The model's scores on one fold, for each smoothing."""
     rows = windows.truth.folds == fold
     truth = windows.truth.subset(rows)
-    raw = raw_scores(model, windows.values[rows]) * windows.live[rows, None]
+    inputs = windows.values[rows], windows.live[rows], windows.ends[rows]
     scores = []
     for smoothing in smoothings:
-        labels, sure = decisions(replace(model, smoothing=smoothing), raw, windows.ends[rows])
+        labels, sure = label_windows(replace(model, smoothing=smoothing), *inputs)
         scores.append(replace(truth, predicted=labels, confidences=sure).subset(truth.truth != ""))
     return scores

@@ -1,4 +1,4 @@
-"""The default classifiers, on the features of collar.body."""
+"""The default classifiers, on the features of collar.features.body."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from collar.features.declarations import ALONG_AXIS, FROM_STANDING
+from collarkit.export.feature_sets import feature_traits
 from collarkit.export.forest import pack
 from collarkit.export.kind import Parameters
 from collarkit.training.novelty import fit_limits
@@ -16,17 +18,15 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.projections import Discriminants, project
 from collarkit.training.recipe import Examples
 
-_TABLE_BYTES = 9_500  # keeps the whole firmware within 64 KB of heap; 15,000 gains half a point
-_MOST_TABLE_BYTES = 15_000  # for many labels: a compiled model may take 16 KB
-_LEAST_LEAVES_PER_LABEL = 8
+_TABLE_BYTES = 15_000  # with the labels' names, a compiled model may take 16 KB
 _TREES = 24
 _MOST_LEAVES = 64
 _WINDOWS_PER_TREE = 4000
 _MOST_DEPTH = 14  # with _MOST_PROJECTIONS, this bounds the collar's work
 _MOST_PROJECTIONS = 12
 _TREE_LEAVES = 32
-_STANDING = "standing"  # in the name of each feature that is zero while that posture is not known
-_KNOWN = "angle_from_standing"  # and this one is zero only then
+_TRAITS = feature_traits("body")
+_KNOWN = "angle_from_standing"  # zero only while the standing posture is not known
 _MEASURED = "standing_measured"
 _FAIR_SHARE = 0.05
 _SHARE_WITHOUT_STANDING = 0.4
@@ -69,12 +69,11 @@ def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
     inputs = {
         "columns": columns,
         **_fit_projections(values, codes, names),
-        "limits": fit_limits(values, codes, names),
+        "limits": fit_limits(values, codes, [_TRAITS[name] for name in names]),
     }
     fixed = len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
     leaf_bytes = labels + 6  # with its split
-    needed = min(fixed + _LEAST_LEAVES_PER_LABEL * labels * leaf_bytes, _MOST_TABLE_BYTES)
-    leaves = (max(_TABLE_BYTES, needed) - fixed) // leaf_bytes
+    leaves = (_TABLE_BYTES - fixed) // leaf_bytes
     trees = int(np.clip(leaves // (2 * labels), 1, _TREES))
     forest = RandomForestClassifier(
         trees,
@@ -120,14 +119,16 @@ def _usable_columns(examples: Examples, neck_axis: str) -> list[int]:
     known, measured = (values[:, names.index(name)] != 0 for name in (_KNOWN, _MEASURED))
     usable[_MEASURED] = in_every_label(measured) and in_every_label(known & ~measured)
     if not in_every_label(known):
-        usable |= {name: False for name in names if _STANDING in name}
-    turning = tuple(f"_{axis}" for axis in "xyz" if axis != neck_axis)
-    return [i for i, name in enumerate(names) if usable[name] and not name.endswith(turning)]
+        usable |= {name: False for name in names if _TRAITS[name] & FROM_STANDING}
+    turning = sum(
+        trait for axis, trait in zip("xyz", ALONG_AXIS, strict=True) if axis != neck_axis
+    )
+    return [i for i, name in enumerate(names) if usable[name] and not _TRAITS[name] & turning]
 
 
 def _without_standing(values: NDArray[Any], names: Sequence[str]) -> NDArray[Any]:
     """The same windows on a collar that knows no standing posture."""
-    hidden: NDArray[Any] = values * np.array([_STANDING not in name for name in names])
+    hidden: NDArray[Any] = values * np.array([not _TRAITS[name] & FROM_STANDING for name in names])
     return hidden
 
 

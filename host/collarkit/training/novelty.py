@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from collar.features.declarations import LEVEL, WATCHED
 from collar.inference.forest import STRANGE
 
-_WATCHED = ("_level", "_roughness", "load", "spin")
 _USUAL = (0.02, 0.98)
 _LEAST_RANGE = 24
 _ALLOWANCE = 2  # times the strangeness that 99% of the training windows stay under
@@ -20,15 +20,15 @@ _STILL_LEVEL = 128  # 12 mg
 
 
 def fit_limits(
-    values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
+    values: NDArray[Any], codes: NDArray[np.int64], traits: Sequence[int]
 ) -> list[list[list[int]]]:
     """For each label, the usual range of its movement's strength and roughness.
 
     Strangeness is the sum of the distances outside those ranges, each in units of its range.
     Rest's ranges are so wide that violence in one channel would pass, so levels have ceilings too.
     """
-    watched = [column for column, name in enumerate(names) if name.endswith(_WATCHED)]
-    levels = [column for column in watched if names[column].endswith("_level")]
+    watched = [column for column, each in enumerate(traits) if each & WATCHED]
+    levels = [column for column in watched if traits[column] & LEVEL]
     limits = []
     for code in range(codes.max() + 1):
         own = values[:, watched][codes == code]

@@ -2,21 +2,20 @@
 
 from array import array
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.inference.pipeline import UNKNOWN, Labeller
+from collar.inference.pipeline import DEFAULT_REST_JERK, UNKNOWN, Labeller, labeller_of
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training.options import Calibration
 from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_seconds
-from collarkit.training.windows import DEFAULT_REST_JERK, Windows, extract_windows
+from collarkit.training.windows import Windows, extract_windows
 
 _HOST_SCORE_TOTAL = 2**16
 _ROWS_BETWEEN_REPORTS = 4096
@@ -67,57 +66,48 @@ def run_model(
         )
     wearing = wearing.assuming(model.assumed_standing)
     windows = extract_windows(wearing, model.features, rest_jerk, progress)
-    scores = raw_scores(model, windows.values, progress) * windows.live[:, None]
-    labels, confidences = decisions(model, scores, windows.ends)
+    labels, confidences = label_windows(
+        model, windows.values, windows.live, windows.ends, progress
+    )
     frozen = int(np.count_nonzero(~windows.live))
     return windows, Prediction(windows.times(wearing.recording), labels, confidences, frozen)
 
 
-def raw_scores(
-    model: Model, values: NDArray[Any], progress: Progress = silent
-) -> NDArray[np.int32]:
-    """The exported model's score for each row of features and each label, before smoothing."""
-    scores = np.empty((len(values), len(model.labels)), np.int32)
-    if model.probabilities:
-        for start in range(0, len(values), _ROWS_BETWEEN_REPORTS):
-            rows = slice(start, start + _ROWS_BETWEEN_REPORTS)
-            scores[rows] = model.probabilities(values[rows]) * _HOST_SCORE_TOTAL
-            progress("Labelling", start, len(values))
-    else:
-        labeller, table = Labeller(model.module), model.module.TABLE
-        features = array("i", [0] * values.shape[1])
-        given = np.frombuffer(features, np.int32)
-        scored = np.frombuffer(labeller.scores, np.int32, len(model.labels))
-        for row in range(len(values)):
-            given[:] = values[row]
-            labeller.score(features, table, labeller.scores)
-            scores[row] = scored
-            if row % _ROWS_BETWEEN_REPORTS == 0:
-                progress("Labelling", row, len(values))
-    progress("Labelling", len(values), len(values))
-    return scores
-
-
-def decisions(
-    model: Model, scores: NDArray[np.int32], ends: NDArray[np.int64]
+def label_windows(
+    model: Model,
+    values: NDArray[Any],
+    live: NDArray[np.bool_],
+    ends: NDArray[np.int64],
+    progress: Progress = silent,
 ) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
-    """Labels and confidences from the collar's own smoothing, which starts anew after a gap."""
-    labeller = Labeller(
-        SimpleNamespace(
-            LABELS=model.labels,
-            SMOOTHING=model.smoothing,
-            MIN_CONFIDENCE=model.min_confidence,
-            KERNEL=None,
-            SCRATCH=0,
-            score=None,
-        )
-    )
-    given = np.frombuffer(labeller.scores, np.int32)
-    labels, percents = np.full(len(scores), UNKNOWN, object), np.zeros(len(scores))
-    for row, follows in enumerate((np.diff(ends, prepend=ends[:1]) == RATE_HZ).tolist()):
-        if not follows:
-            labeller.forget()
-        given[:] = scores[row]
-        labeller.judge()
+    """Each window's label and confidence, from the collar's own labeller.
+
+    `ends` are the windows' frame numbers. Where they jump there was a gap.
+    """
+    labeller, rows = _labeller_and_inputs(model, values)
+    inputs = array("i", [0] * rows.shape[1])
+    inputs_view = np.frombuffer(inputs, np.int32)
+    follows = (np.diff(ends, prepend=ends[:1]) == RATE_HZ).tolist()
+    labels, percents = np.full(len(rows), UNKNOWN, object), np.zeros(len(rows))
+    for row, is_live in enumerate(live.tolist()):
+        if not follows[row]:
+            labeller.restart()
+        inputs_view[:] = rows[row]
+        labeller.step(inputs, is_live)
         labels[row], percents[row] = labeller.label, labeller.confidence
+        if row % _ROWS_BETWEEN_REPORTS == 0:
+            progress("Labelling", row, len(rows))
+    progress("Labelling", len(rows), len(rows))
     return labels, percents / 100
+
+
+def _labeller_and_inputs(model: Model, values: NDArray[Any]) -> tuple[Labeller, NDArray[Any]]:
+    """A classifier that runs only on the host scores all the windows first, with numpy."""
+    if not model.probabilities:
+        return labeller_of(model.module), values
+    scores = (model.probabilities(values) * _HOST_SCORE_TOTAL).astype(np.int32)
+    return Labeller(model.labels, _copy_scores, min_confidence=model.min_confidence), scores
+
+
+def _copy_scores(scored: "array[int]", table: bytes, scores: "array[int]") -> None:
+    scores[:] = scored

@@ -9,8 +9,8 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from collar import VERSION
-from collar.inference.model_files import check_vectors
 from collarkit.errors import CollarError
+from collarkit.export.check_vectors import compute_check_vectors
 from collarkit.export.feature_sets import feature_names
 from collarkit.export.model import Model, model_name
 from collarkit.progress import Progress, silent
@@ -107,8 +107,7 @@ def train(
             **remember_signal(used),
         },
     )
-    if model.runs_on_collar:
-        model = replace(model, check_vectors=check_vectors(model.module))
+    model = replace(model, check_vectors=compute_check_vectors(model))
     weights = getattr(estimator, "feature_importances_", ())
     importances = dict(zip(feature_names(recipe.features), map(float, weights), strict=False))
     notes = data.notes + _coverage_notes(data, model)

@@ -1,9 +1,4 @@
-"""A recording's windows: their features, from the collar's own code, and their true labels.
-
-A feature set for the host only is a module with VERSION, `names()`, WINDOW_S, and
-`compute(frames, standing)`, which takes an unbroken run of frames and returns a row for each whole
-second from the WINDOW_S-th on.
-"""
+"""A recording's windows: their features, from the collar's own code, and their true labels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.features.motion import Motion
 from collar.frames import RATE_HZ, SECOND_BYTES
+from collar.inference import pipeline
+from collar.inference.pipeline import DEFAULT_REST_JERK
 from collarkit.export.feature_sets import (
     feature_names,
     feature_set,
@@ -24,7 +20,6 @@ from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
 from collarkit.training.wearing import Wearing
 
-DEFAULT_REST_JERK = 205
 _CHUNK_S = 4096
 
 
@@ -69,13 +64,12 @@ def extract_windows(
         (len(ends), len(feature_names(features))), np.int32 if on_collar else np.float32
     )
     live = np.ones(len(ends), bool)
-    motion = Motion()
-    kernels = module.Features(motion, standing, rest_jerk) if on_collar else None
+    stage = pipeline.Windows(features, standing, rest_jerk) if on_collar else None
     row = 0
     for part, run in zip(segments, runs, strict=True):
         frames, rows = recording.frames[part.start : run[-1]], slice(row, row + len(run))
-        if kernels:
-            for done in _run_kernels(motion, kernels, frames, values[rows], live[rows]):
+        if stage:
+            for done in _fill(stage, frames, values[rows], live[rows]):
                 progress("Computing features", row + done, len(ends))
         else:
             values[rows] = module.compute(frames, standing)
@@ -84,30 +78,22 @@ def extract_windows(
     return Windows(values, ends, length, live)
 
 
-def _run_kernels(
-    motion: Motion,
-    features: Any,
+def _fill(
+    stage: pipeline.Windows,
     frames: NDArray[np.int16],
     values: NDArray[Any],
     live: NDArray[np.bool_],
 ) -> Iterator[int]:
-    """Fill `values` and `live`, yielding now and then how many rows are done."""
-    motion.restart()
-    features.restart()
-    latest = np.frombuffer(features.values, np.int32)
-    row = -1
+    """Fill `values` and `live` from unbroken frames. Now and then, yield the rows done so far."""
+    stage.restart()
+    latest = np.frombuffer(stage.values, np.int32)
+    row = 0
     for start in range(0, len(frames), _CHUNK_S * RATE_HZ):
         stream = bytearray(fifo_bytes(frames[start : start + _CHUNK_S * RATE_HZ]))
         for at in range(0, len(stream), SECOND_BYTES):
-            second = stream[at : at + SECOND_BYTES]
-            was_frozen = motion.frozen
-            motion.step(second)
-            features.step(second)
-            if row >= 0:
-                values[row] = latest
-                if motion.frozen or was_frozen:
-                    live[row] = False
-            row += 1
+            if stage.step(stream[at : at + SECOND_BYTES]):
+                values[row], live[row] = latest, stage.live
+                row += 1
         yield row
 
 

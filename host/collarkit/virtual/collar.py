@@ -14,17 +14,18 @@ from typing import Any, Self
 from collarkit.errors import CollarError
 from collarkit.recordings.recording import Recording, fifo_bytes
 from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
-from collarkit.virtual.faults import parse_faults
+from collarkit.virtual.faults import PASSING, parse_faults
 from collarkit.virtual.interpreter import find_micropython
 
-FLASH_BYTES = 2 << 20  # what MicroPython leaves of a 4 MiB board
+FILESYSTEM_MIB = (2, 6)  # what MicroPython leaves of a board with 4 MiB of flash, and with 8
 
 
 class VirtualCollar:
     """A context manager. `folder` keeps the flash and the id from one run to the next.
 
     It wears `replay`, or else a simulated dog. `speed` may be infinite. `on_port` hears of each
-    new port, and every flash write is appended to the file `trace`.
+    new port, and every flash write is appended to the file `trace`. A new folder gets a filesystem
+    of `filesystem_mib`, 2 or 6, and an old one keeps its size.
     """
 
     def __init__(
@@ -35,8 +36,12 @@ class VirtualCollar:
         faults: Iterable[str] = (),
         on_port: Callable[[str], None] = lambda port: None,
         trace: Path | None = None,
+        filesystem_mib: int = 2,
     ) -> None:
         find_micropython()
+        if filesystem_mib not in FILESYSTEM_MIB:
+            raise CollarError(f"a filesystem has 2 or 6 MiB, not {filesystem_mib}")
+        self._filesystem_mib = filesystem_mib
         self.folder = Path(folder).absolute()
         self._replay = replay
         self._on_port = on_port
@@ -44,6 +49,7 @@ class VirtualCollar:
         self._config: dict[str, Any] = {
             "speed": str(speed),
             "faults": parse_faults(faults),
+            "passing": list(PASSING),
             "trace": trace and str(trace.absolute()),
         }
 
@@ -52,7 +58,9 @@ class VirtualCollar:
 
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            config = self._config | self._claim_folder(stack) | self._dress(scratch / "frames")
+            config = (
+                self._config | self._claim_folder(stack) | self._write_wearer(scratch / "frames")
+            )
             self.supervisor = Supervisor(self.folder, scratch, config, self._on_port)
             stack.callback(self.supervisor.close)
             self._thread = threading.Thread(target=self._supervise, daemon=True)
@@ -106,8 +114,8 @@ class VirtualCollar:
         except BlockingIOError:
             raise CollarError(f"a virtual collar already runs in {self.folder}") from None
         if not lock.tell():
-            image.write_bytes(b"\xff" * FLASH_BYTES)
-        elif lock.tell() != FLASH_BYTES:
+            image.write_bytes(b"\xff" * (self._filesystem_mib << 20))
+        elif lock.tell() / 2**20 not in FILESYSTEM_MIB:
             raise CollarError(f"{image} is not a virtual collar's flash; choose another folder")
         if not identity.exists():
             identity.write_text(secrets.token_hex(6))
@@ -115,7 +123,7 @@ class VirtualCollar:
             stale.unlink()
         return {"image": str(image), "id": identity.read_text().strip()}
 
-    def _dress(self, path: Path) -> dict[str, Any]:
+    def _write_wearer(self, path: Path) -> dict[str, Any]:
         # The simulated dog lies still at first, which is what `collar doctor` asks for.
         routine = [("lying", 8), *((name, 12) for name in BEHAVIOURS[1:]), ("walking", 12)]
         wearer = self._replay or simulate_dog(0, routine)

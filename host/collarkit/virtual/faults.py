@@ -15,6 +15,7 @@ _LASTING = {
     "clone-98": "an ICM-20689, likewise",
     "clone-55": "a chip with an unknown id, likewise",
     "frozen": "every reading is the same",
+    "stuck-accel": "the acceleration never changes, while the gyro works",
     "zeros": "every reading is zero",
     "tick-wrap": "both tick counters wrap 10 s after boot",
     "usb": "native USB: the port vanishes at each reset and returns under a new name",
@@ -26,30 +27,33 @@ _LASTING = {
 _MEASURED = {
     "clock": "the sensor's clock is N percent fast",
     "oscillator": "with the gyro off, its clock is N percent fast (2 without this fault)",
+    "power-pin": "the sensor answers only once GPIO N has been high for 100 ms",
     "power-cut": "the power fails half way through the Nth flash write",
     "cable-pull": "the cable is pulled, and put back, after N bytes from the host",
 }
-_PASSING = {
+PASSING = {
     "nack": "the sensor does not acknowledge for 300 ms",
     "timeout": "an I2C transfer times out",
+    "stuck-bus": "a stuck wire panics the chip, unless the bus is driven in software",
     "short-burst": "a FIFO read stops half way",
     "brown-out": "the sensor loses power and wakes up asleep",
     "overflow": "the processor stops for 1 s, so the FIFO overflows",
     "gc-pause": "a collection pause of 300 ms",
     "flash-stall": "a flash stall of 80 ms",
     "host-stall": "for 10 s each console write blocks for 500 ms and is lost",
+    "usb-suspend": "until the host types, each console write blocks for 1 s and is lost",
     "cut-line": "a console line is cut",
     "hang": "the firmware hangs",
     "crash": "the firmware meets an exception",
 }
-FAULTS = _LASTING | _MEASURED | _PASSING
+FAULTS = _LASTING | _MEASURED | PASSING
 
 
 def describe_faults() -> str:
     groups = {
         "lasting faults:": _LASTING,
         "faults that need a number, as NAME=N:": _MEASURED,
-        "passing faults, every 15 s or, as NAME=S, once at S seconds after each boot:": _PASSING,
+        "passing faults, every 15 s or, as NAME=S, once at S seconds after each boot:": PASSING,
     }
     return "\n\n".join(
         "\n".join([title, *(f"  {name:<18}{effect}" for name, effect in group.items())])

@@ -31,10 +31,13 @@ class Supervisor:
         self.kept: dict[str, Any] = {}
         """What the board last reported: its clock, flash writes and erases, time asleep."""
         self.resets: list[str] = []
+        self.struck: list[tuple[float, str]] = []
+        """The time since boot and the name of each passing fault that has struck."""
         self.bytes_from_host = 0
         self._folder = folder
         self._scratch = scratch
-        self._config = config
+        self._rtc_memory = scratch / "rtc"
+        self._config = config | {"rtc": str(self._rtc_memory)}
         self._faults = config["faults"]
         self._on_port = on_port
         self._plugs = 0
@@ -66,8 +69,6 @@ class Supervisor:
         if self._port:
             self._port.write(output)
         self.resets.append(cause)
-        if cause == "power":
-            self.kept.pop("rtc", None)
         had_reader = bool(self._port and self._port.has_reader)
         if cause not in _SOFT_RESETS:
             self.kept.pop("watchdog_ms", None)
@@ -97,6 +98,8 @@ class Supervisor:
         return port
 
     def _boot(self, cause: str, had_reader: bool) -> None:
+        if cause == "power":
+            self._rtc_memory.write_bytes(b"")
         config = self._config | {"cause": cause, "kept": self.kept}
         self._board = BoardProcess(self._scratch, config, self._typed)
         self._heard_at = time.monotonic()
@@ -142,6 +145,8 @@ class Supervisor:
             self.kept = report.get("kept", self.kept)
             if report["event"] == "heard":
                 self._interrupt_at = _NEVER
+            elif report["event"] == "struck":
+                self.struck.append((self.kept["now_us"] / 1e6, self.kept["fault"]))
             elif report["event"] == "unplug":
                 self.unplug(for_s=_NEVER)
             elif report["event"] in _RESETS:

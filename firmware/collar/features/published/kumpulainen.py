@@ -22,7 +22,6 @@ _OFFSET = const(1)
 _CROSSINGS = const(2)
 _MEANS = const(3)
 _QUANTILES = const(6)
-_EACH_SENSOR = const(27)
 
 
 @micropython.viper
@@ -93,7 +92,9 @@ class Features:
     def __init__(
         self, motion: object, standing: "tuple[int, int, int] | None", rest_jerk: int
     ) -> None:
-        self.values = array("i", [0] * (2 * _EACH_SENSOR))
+        from collar.features import declarations
+
+        self.values, self._groups = declarations.allocate(declarations.kumpulainen())
         self._standing = [int(mean) for mean in standing or (0, 0, 0)] + [0, 0, 0]
         self._window = array("H", bytearray(2 * 6 * _LENGTH))
         self._ordered = array("H", bytearray(2 * _LENGTH))
@@ -107,8 +108,7 @@ class Features:
         self._describe(second, 1)
 
     def _describe(self, second: ptr8, sensor: int) -> None:
-        values, ordered, window = self.values, self._ordered, self._window
-        first = sensor * _EACH_SENSOR
+        values, ordered, window = self._groups[sensor], self._ordered, self._window
         activity = crossings = squares = 0
         for axis in range(3):
             channel = 3 * sensor + axis
@@ -120,13 +120,13 @@ class Features:
             activity += root(spread(window, channel, total, shift, self._crossings)) << shift
             crossings += self._crossings[0]
             mean = min(max((total + 100) // _LENGTH - standing, 0), _MOST)
-            values[first + _MEANS + axis] = mean
+            values[_MEANS + axis] = mean
             half = (mean - _ZERO) >> 1  # halved, so that three squares stay under 2^30
             squares += half * half
             for sixth in range(7):
                 value = ordered[(sixth * (_LENGTH - 1) + 3) // 6] - standing
                 value = 0 if value < 0 else _MOST if value > _MOST else value
-                values[first + _QUANTILES + 7 * axis + sixth] = value
-        values[first + _ACTIVITY] = min((activity + 100) // _LENGTH, _MOST)
-        values[first + _OFFSET] = 2 * root(squares)
-        values[first + _CROSSINGS] = crossings
+                values[_QUANTILES + 7 * axis + sixth] = value
+        values[_ACTIVITY] = min((activity + 100) // _LENGTH, _MOST)
+        values[_OFFSET] = 2 * root(squares)
+        values[_CROSSINGS] = crossings

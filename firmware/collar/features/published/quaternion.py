@@ -166,7 +166,9 @@ class Features:
     """`state` starts with the quaternion. `ups` holds 2 s of up, as unit vectors of 2^14."""
 
     def __init__(self, motion: Motion, standing: object, rest_jerk: int) -> None:
-        self.values = array("i", [0] * 6)
+        from collar.features import declarations
+
+        self.values, _ = declarations.allocate(declarations.quaternion())
         self.state = array("i", [OFFSET] * (_PULL + 3))
         self.ups = array("H", bytearray(2 * 3 * _LENGTH))
         self._samples = motion.samples

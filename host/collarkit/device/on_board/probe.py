@@ -3,7 +3,7 @@
 import struct
 import time
 
-from collar.sensor.mpu6050 import ADDRESSES, open_bus, start
+from collar.sensor.mpu6050_setup import ADDRESSES, open_bus, start
 
 _SECONDS = 3
 

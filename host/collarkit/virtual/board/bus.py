@@ -5,13 +5,14 @@ from board.sensor import FIFO_R_W
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from board.clock import Clock
-    from board.mishaps import Mishaps
+    from board.faults import PassingFaults
     from board.sensor import Sensor
 
 SDA, SCL = 21, 22
 _NO_ACKNOWLEDGE = 19
 _TIMED_OUT = 116
 _TIMEOUT_US = 50_000
+_POWER_UP_US = 100_000
 _OUTAGE_US = 300_000
 _GC_PAUSE_US = 300_000
 _FLASH_STALL_US = 80_000
@@ -27,35 +28,48 @@ class Bus:
         self,
         sensor: "Sensor",
         clock: "Clock",
-        mishaps: "Mishaps",
+        passing: "PassingFaults",
         faults: "dict[str, float | None]",
     ) -> None:
         self._sensor = sensor
         self._clock = clock
-        self._mishaps = mishaps
+        self._passing = passing
         self._faults = faults
         self._address = 0x69 if "address-69" in faults else 0x68
-        self._wired = False
+        self.high_since_us: dict[int, int] = {}
+        self._wired = self._in_hardware = False
         self._hertz = 400_000
         self._out_until_us = 0
 
-    def open(self, id: int, *, scl: int = 18, sda: int = 19, freq: int = 400_000) -> "Bus":
+    def drive(self, pin: int, level: int) -> None:
+        if level:
+            self.high_since_us.setdefault(pin, self._clock.now_us)
+        else:
+            self.high_since_us.pop(pin, None)
+
+    def open_hardware(self, id: int, **options: int) -> "Bus":
+        self.open(**options)
+        self._in_hardware = True
+        return self
+
+    def open(self, *, scl: int = 18, sda: int = 19, freq: int = 400_000) -> "Bus":
+        self._in_hardware = False
         wiring = (SCL, SDA) if "swapped-pins" in self._faults else (SDA, SCL)
         self._wired = (int(sda), int(scl)) == wiring and "no-sensor" not in self._faults
         self._hertz = freq
         return self
 
     def scan(self) -> list[int]:
-        return [self._address] if self._wired else []
+        return [self._address] if self._wired and self._has_power() else []
 
     def readfrom_mem(self, address: int, register: int, count: int) -> bytes:
         self._transfer(address, count)
-        if register == FIFO_R_W:
+        if register == FIFO_R_W and self._clock.now_us >= self._passing.next_us:
             self._pause_before_burst()
-            if self._mishaps.strikes("short-burst"):
+            if self._passing.strikes("short-burst"):
                 self._sensor.read(register, count // 2 + 1)
                 raise OSError(_TIMED_OUT)
-            if self._mishaps.strikes("brown-out"):
+            if self._passing.strikes("brown-out"):
                 self._sensor.catch_up()
                 self._sensor.power_up()
         data = self._sensor.read(register, count)
@@ -74,20 +88,40 @@ class Bus:
     def _transfer(self, address: int, count: int) -> None:
         clock = self._clock
         us = (count + 3) * 9_000_000 // self._hertz
-        if us > _TIMEOUT_US or self._mishaps.strikes("timeout"):
-            clock.spend(_TIMEOUT_US)
-            raise OSError(_TIMED_OUT)
-        if self._mishaps.strikes("nack"):
-            self._out_until_us = clock.now_us + _OUTAGE_US
+        if us > _TIMEOUT_US:
+            self._time_out()
+        if clock.now_us >= self._passing.next_us:
+            self._meet_faults()
         clock.spend(us)
-        if not self._wired or address != self._address or clock.now_us < self._out_until_us:
+        answers = self._wired and address == self._address and self._has_power()
+        if not answers or clock.now_us < self._out_until_us:
             raise OSError(_NO_ACKNOWLEDGE)
+
+    def _meet_faults(self) -> None:
+        if self._passing.strikes("timeout"):
+            self._time_out()
+        if self._passing.strikes("stuck-bus"):
+            if self._in_hardware:
+                self._passing.panic()
+            self._time_out()
+        if self._passing.strikes("nack"):
+            self._out_until_us = self._clock.now_us + _OUTAGE_US
+
+    def _time_out(self) -> None:
+        self._clock.spend(_TIMEOUT_US)
+        raise OSError(_TIMED_OUT)
+
+    def _has_power(self) -> bool:
+        if "power-pin" not in self._faults:
+            return True
+        since_us = self.high_since_us.get(int(self._faults["power-pin"] or 0))
+        return since_us is not None and self._clock.now_us - since_us >= _POWER_UP_US
 
     def _pause_before_burst(self) -> None:
         """The worst moment for a pause: after the count was read, and before the frames are."""
-        if self._mishaps.strikes("gc-pause"):
+        if self._passing.strikes("gc-pause"):
             self._clock.spend(_GC_PAUSE_US)
-        if self._mishaps.strikes("flash-stall"):
+        if self._passing.strikes("flash-stall"):
             self._clock.spend(_FLASH_STALL_US)
-        if self._mishaps.strikes("overflow"):
+        if self._passing.strikes("overflow"):
             self._clock.spend(_OVERFLOW_PAUSE_US)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 _TICKS = 1 << 30
 _HEARTBEAT_US = 100_000
+_PACE_EVERY_US = 2000
 _MOST_LAG_US = 250_000
 _WRAP_AFTER_US = 10_000_000
 
@@ -28,13 +29,23 @@ class Clock:
         # Whole numbers, since floats would litter the heap that the firmware has to share.
         self._real_ns_per_us = round(1000 / speed)
         self._due_ns = real_us() * 1000
-        self._told_us = self._fed_us = 0
+        self._told_us = self._fed_us = self._unpaced_us = 0
         self._ticks_from_us = _TICKS * 1000 - _WRAP_AFTER_US if "tick-wrap" in link.faults else 0
         link.kept["slept_us"] = 0
 
     def spend(self, us: int) -> None:
         if not self.held:
-            self.pass_time(us)
+            self.now_us += us
+        self._unpaced_us += us
+        if self._unpaced_us >= _PACE_EVERY_US:
+            self._keep_pace()
+
+    def _keep_pace(self) -> None:
+        """Check the watchdog, wait for real time to catch up, and tell the supervisor."""
+        us, self._unpaced_us = self._unpaced_us, 0
+        timeout_ms = self._link.kept.get("watchdog_ms")
+        if timeout_ms and self.now_us - self._fed_us > timeout_ms * 1000:
+            self._link.halt("watchdog")
         real = real_us()
         self._due_ns = max(self._due_ns, (real - _MOST_LAG_US) * 1000) + us * self._real_ns_per_us
         if self._due_ns // 1000 - real > 1000:
@@ -49,15 +60,9 @@ class Clock:
 
     def wait_for_host(self, us: int) -> None:
         """Time in which the board only waited passes at the real rate, whatever the speed."""
-        self.pass_time(us)
-        self._due_ns = real_us() * 1000
-        self.spend(0)
-
-    def pass_time(self, us: int) -> None:
         self.now_us += us
-        timeout_ms = self._link.kept.get("watchdog_ms")
-        if timeout_ms and self.now_us - self._fed_us > timeout_ms * 1000:
-            self._link.halt("watchdog")
+        self._due_ns = real_us() * 1000
+        self._keep_pace()
 
     def feed_watchdog(self) -> None:
         self._fed_us = self.now_us

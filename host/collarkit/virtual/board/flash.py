@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from board.link import Link
 
 _BLOCK = 4096
-_READ_US = 40
+_READ_US = 110
 _ERASE_US = 80_000
 _PROGRAM_US_PER_BYTE = 3
 _COUNT, _SIZE, _ERASE = 4, 5, 6

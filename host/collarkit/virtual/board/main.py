@@ -10,9 +10,9 @@ import vfs
 from board import modules
 from board.bus import Bus
 from board.clock import Clock
+from board.faults import PassingFaults
 from board.flash import Flash
 from board.link import Link
-from board.mishaps import Mishaps
 from board.repl import Repl
 from board.sensor import Sensor
 from board.uart import Uart
@@ -33,8 +33,8 @@ def boot() -> None:
     config = json.loads(str(os.getenv("BOARD")))
     link = Link(config)
     clock = Clock(link, float(config["speed"]))
-    mishaps = Mishaps(link, clock)
-    uart = Uart(link, clock, mishaps)
+    passing = PassingFaults(link, clock, config["passing"])
+    uart = Uart(link, clock, passing)
     wearer = Wearer(config, clock)
 
     def wait_for_reader() -> None:
@@ -46,8 +46,8 @@ def boot() -> None:
     sensor = Sensor(wearer, clock, link.faults, wait_for_reader)
     if config["cause"] != "power":
         sensor.leave_running()
-    timing = modules.Time(clock, uart, link, mishaps)
-    bus = Bus(sensor, clock, mishaps, link.faults)
+    timing = modules.Time(clock, uart, link, passing)
+    bus = Bus(sensor, clock, passing, link.faults)
     modules.install(modules.Machine(config, link, clock, bus, timing), timing, uart)
     builtins.__repl_print__ = _echo  # type: ignore[attr-defined]
     _mount(Flash(config["image"], config["trace"], link, clock))
@@ -76,6 +76,8 @@ def _mount(flash: Flash) -> None:
     except OSError:
         littlefs.mkfs(flash)
         filesystem = littlefs(flash)
+    loaded: dict[str, Any] = sys.modules
+    loaded["flashbdev"] = modules.FlashBdev(flash)
     vfs.umount("/")
     vfs.mount(filesystem, "/")
     os.chdir("/")

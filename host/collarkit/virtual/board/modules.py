@@ -3,7 +3,7 @@
 import builtins
 import sys
 import time
-from binascii import hexlify, unhexlify
+from binascii import unhexlify
 
 from board.clock import ticks_add, ticks_diff
 from board.uart import TextUart
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from board.bus import Bus
     from board.clock import Clock
+    from board.faults import PassingFaults
     from board.link import Link
-    from board.mishaps import Mishaps
     from board.uart import Uart
 
 _WAKE_US = 500  # the interpreter's work in one turn of a loop, at 160 MHz
@@ -24,11 +24,13 @@ _RESET_CAUSES = {"power": 1, "reset": 2, "watchdog": 3, "soft": 5, "raw": 5}
 
 
 class Time:
-    def __init__(self, clock: "Clock", uart: "Uart", link: "Link", mishaps: "Mishaps") -> None:
+    def __init__(
+        self, clock: "Clock", uart: "Uart", link: "Link", passing: "PassingFaults"
+    ) -> None:
         self._clock = clock
         self._uart = uart
         self._link = link
-        self._mishaps = mishaps
+        self._passing = passing
         self.ticks_ms, self.ticks_us = clock.ticks_ms, clock.ticks_us
         self.ticks_add, self.ticks_diff = ticks_add, ticks_diff
 
@@ -43,9 +45,9 @@ class Time:
 
     def sleep_us(self, us: int, deaf: bool = False) -> None:
         clock = self._clock
-        if self._mishaps.strikes("hang"):
+        if self._passing.strikes("hang"):
             clock.spend(60_000_000)
-        if self._mishaps.strikes("crash"):
+        if self._passing.strikes("crash"):
             raise RuntimeError("the `crash` fault struck")
         clock.compute(_WAKE_US)
         if clock.held:
@@ -60,11 +62,23 @@ class Time:
             self._uart.receive(deaf)
 
 
+class FlashBdev:
+    def __init__(self, flash: object) -> None:
+        self.bdev = flash
+
+
 class Pin:
     IN, OUT = 1, 3
+    bus: "Bus"
 
-    def __init__(self, number: int, mode: int = IN, value: int = 0) -> None:
+    def __init__(self, number: int, mode: int = IN, value: "int | None" = None) -> None:
         self._number = number
+        self.value(value)
+
+    def value(self, level: "int | None" = None) -> int:
+        if level is not None:
+            self.bus.drive(self._number, level)
+        return int(self._number in self.bus.high_since_us)
 
     def __int__(self) -> int:
         return self._number
@@ -80,8 +94,9 @@ class Machine:
         self._link = link
         self._clock = clock
         self._time = timing
-        self.I2C = bus.open
-        self.Pin = Pin
+        self._rtc_memory = open(config["rtc"], "r+b")  # a file, so that it outlasts a panic
+        self.I2C, self.SoftI2C = bus.open_hardware, bus.open
+        self.Pin, Pin.bus = Pin, bus
         self.feed = clock.feed_watchdog
 
     def unique_id(self) -> bytes:
@@ -107,7 +122,8 @@ class Machine:
         self._time.sleep_us(ms * 1000, deaf=True)
 
     def WDT(self, id: int = 0, timeout: int = 5000) -> "Machine":
-        self._keep("watchdog_ms", timeout)
+        self._link.kept["watchdog_ms"] = timeout
+        self._link.tell("alive")
         self.feed()
         return self
 
@@ -115,13 +131,12 @@ class Machine:
         return self
 
     def memory(self, data: "bytes | None" = None) -> bytes:
-        if data is not None:
-            self._keep("rtc", hexlify(data).decode())
-        return unhexlify(self._link.kept.get("rtc", ""))
-
-    def _keep(self, key: str, value: object) -> None:
-        self._link.kept[key] = value
-        self._link.tell("alive")
+        file = self._rtc_memory
+        file.seek(0)
+        if data is None:
+            return bytes(file.read(int.from_bytes(file.read(2), "little")))
+        file.write(len(data).to_bytes(2, "little") + data)
+        return b""
 
 
 class Select:

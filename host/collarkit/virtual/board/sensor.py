@@ -35,6 +35,7 @@ _ACCEL_AND_GYRO = 0x78
 _GENUINE = 0x68
 _RESET_US = 50_000
 _GYRO_START_US = 70_000
+_STUCK = b"\0\x11\0\x22\x08\0\0\1\0\2\0\3"
 _ROOM_TEMPERATURE = -3920
 _UNFILTERED_NOISE = 25  # counts either way: 7 mg rms on top of the wearer's own
 # Each FIFO_EN bit, with the bytes that it takes from the fourteen data registers.
@@ -67,6 +68,7 @@ class Sensor:
         self._fifo = b""
         self._last_byte = b"\0"
         self._deaf_until_us = self._gyro_from_us = 0
+        self._set_rate()
 
     def leave_running(self) -> None:
         """The state that a reset of the board alone leaves: awake, full and misaligned."""
@@ -107,6 +109,7 @@ class Sensor:
                 self._fifo = b""
             value &= ~_FIFO_RESET
         registers[register] = value
+        self._set_rate()
         if register in (_USER_CTRL, _FIFO_EN) and self._is_filling():
             start, self._on_first_start = self._on_first_start, None
             if start:
@@ -115,10 +118,8 @@ class Sensor:
             self._wearer.fifo_enabled()
 
     def catch_up(self) -> None:
-        registers = self._registers
-        base_hz = 8000 if registers[_CONFIG] & 7 in (0, 7) else 1000
-        step = (1 + registers[_SMPLRT_DIV]) * 100 / base_hz
-        period_ns = round(step * 1e9 / (100 + self._clock_error()))
+        """Take the samples that have come due."""
+        registers, period_ns, step = self._registers, self._period_ns, self._step
         count = (self._clock.now_us * 1000 - self._sampled_ns) // period_ns
         if not count:
             return
@@ -126,14 +127,21 @@ class Sensor:
         filling = self._is_filling()
         frames = self._wearer.sample(count, step, self._capacity // 2 + 1 if filling else 1)
         if frames and ("frozen" in self._faults or "zeros" in self._faults):
-            stuck = bytes(12) if "zeros" in self._faults else b"\0\x11\0\x22\x08\0\0\1\0\2\0\3"
+            stuck = bytes(12) if "zeros" in self._faults else _STUCK
             frames = stuck * (len(frames) // 12)
+        if "stuck-accel" in self._faults:
+            frames = b"".join(_STUCK[:6] + frames[at : at + 6] for at in range(6, len(frames), 12))
         self._newest = frames[-12:] or self._newest
         if filling:
             self._fifo += self._select(frames)
             if len(self._fifo) > self._capacity:
                 self._fifo = self._fifo[-self._capacity :]
                 registers[_INT_STATUS] |= registers[_INT_ENABLE] & _OVERFLOW
+
+    def _set_rate(self) -> None:
+        base_hz = 8000 if self._registers[_CONFIG] & 7 in (0, 7) else 1000
+        self._step = (1 + self._registers[_SMPLRT_DIV]) * 100 / base_hz  # in the wearer's frames
+        self._period_ns = round(self._step * 1e9 / (100 + self._clock_error()))
 
     def _is_awake(self) -> bool:
         return not self._registers[_PWR_MGMT_1] & _SLEEP

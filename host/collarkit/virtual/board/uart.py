@@ -9,8 +9,8 @@ from board.clock import real_us
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from board.clock import Clock
+    from board.faults import PassingFaults
     from board.link import Link
-    from board.mishaps import Mishaps
 
 _US_PER_BYTE = 87
 _INPUT_BYTES = 260
@@ -21,13 +21,14 @@ _HOST_STALL_US = 10_000_000
 class Uart:
     """Stands for sys.stdin.buffer and sys.stdout.buffer."""
 
-    def __init__(self, link: "Link", clock: "Clock", mishaps: "Mishaps") -> None:
+    def __init__(self, link: "Link", clock: "Clock", passing: "PassingFaults") -> None:
         self.program_runs = False
         self._link = link
         self._clock = clock
-        self._mishaps = mishaps
+        self._passing = passing
         self._typed = b""
         self._stalled_until_us = 0
+        self._suspended = False
         self._wire = select.poll()
         self._wire.register(sys.stdin, select.POLLIN)
 
@@ -45,6 +46,7 @@ class Uart:
             raise SystemExit  # the supervisor is gone
         if b"\x03" in data:
             self._link.tell("heard")
+        self._suspended = False
         if deaf:
             return
         if self.program_runs and b"\x03" in data:
@@ -66,13 +68,16 @@ class Uart:
         return data
 
     def write(self, data: bytes) -> int:
-        if self._mishaps.strikes("host-stall"):
+        if self._passing.strikes("host-stall"):
             self._stalled_until_us = self._clock.now_us + _HOST_STALL_US
-        if self._clock.now_us < self._stalled_until_us:
+        self._suspended = self._suspended or self._passing.strikes("usb-suspend")
+        if self._suspended:
+            self._clock.spend(2 * _STALLED_WRITE_US)
+        elif self._clock.now_us < self._stalled_until_us:
             self._clock.spend(_STALLED_WRITE_US)
         else:
             self._clock.spend(len(data) * _US_PER_BYTE)
-            cut = self._mishaps.strikes("cut-line")
+            cut = self._passing.strikes("cut-line")
             sys.stdout.buffer.write(data[: len(data) // 2] if cut else data)
         return len(data)
 

@@ -1,0 +1,66 @@
+# Counts crashes in RTC memory, which outlasts a reset but not a power cut, and never wears out.
+
+import machine
+from micropython import const
+
+_OURS = b"ck\2"  # another program may have left something in RTC memory
+_LEFT_BY_HOST = b"visit"  # written by the host's tools before they reset the board
+
+# What the firmware was doing when it last wrote to the memory.
+_STOPPED = const(0)
+_RUNNING = const(1)
+_IN_MODEL = const(2)
+
+
+class Crashes:
+    """The crashes in a row that came before this boot.
+
+    A hang or a panic leaves no chance to write anything, so the memory always says what to
+    conclude if the board were reset now.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.of_model = 0  # how many of them the model may have caused
+        self.reason = ""
+        self.suspect_bus = False  # whether the I2C hardware may have caused a panic
+        self._rtc = machine.RTC()
+        memory, cause = self._rtc.memory(), machine.reset_cause()
+        if memory.startswith(_OURS) and cause in (machine.WDT_RESET, machine.HARD_RESET):
+            self._count_last_boot(memory[len(_OURS) :], cause == machine.WDT_RESET)
+        self.is_power_up = not self.count and memory != _LEFT_BY_HOST
+        self._prepare_marks()
+
+    def mark_running(self) -> None:
+        self._rtc.memory(self._running)
+
+    def mark_in_model(self) -> None:
+        self._rtc.memory(self._in_model)
+
+    def mark_healthy(self) -> None:
+        """Forget the earlier crashes, so that rare ones never add up."""
+        self.count = self.of_model = 0
+        self._prepare_marks()
+        self.mark_running()
+
+    def mark_exception(self, trace: str) -> None:
+        """Count it against the model, which may have left too little heap for the rest."""
+        self._rtc.memory(self._in_model + trace.encode())
+
+    def mark_stopped(self) -> None:
+        self._rtc.memory(_OURS + bytes([_STOPPED, 0, 0, 0]))
+
+    def _count_last_boot(self, memory: bytes, by_watchdog: bool) -> None:
+        doing, count, of_model, suspect_bus = memory[:4]
+        if doing != _STOPPED:
+            self.count = count + 1
+            self.of_model = of_model + (doing == _IN_MODEL)
+            silent_end = "the watchdog ended a hang" if by_watchdog else "the chip panicked"
+            self.reason = memory[4:].decode() or silent_end
+            self.suspect_bus = bool(suspect_bus) or (doing == _RUNNING and not by_watchdog)
+
+    def _prepare_marks(self) -> None:
+        """They are written each second, which must allocate nothing."""
+        counts = bytes([self.count, self.of_model, self.suspect_bus])
+        self._running = _OURS + bytes([_RUNNING]) + counts
+        self._in_model = _OURS + bytes([_IN_MODEL]) + counts

@@ -1,0 +1,191 @@
+# The journal's records as bytes, for the collar and the host alike. docs/sleep.md has the layout.
+#
+# The collar writes VERSION. Each context record gives the version of the records after it.
+
+import json
+import struct
+from binascii import crc32
+
+from micropython import const
+
+from collar.features.motion import JERK_UNIT, SAMPLES_PER_S
+from collar.frames import COUNTS_PER_10_DPS
+from collar.journal.epoch import EPOCH_S
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
+
+    Epoch = dict[str, Any]  # by the names in FIELDS
+
+VERSION = const(2)
+
+# The kinds of record.
+CONTEXT = const(1)  # JSON: the boot, clock, dog and limits of the epochs that follow
+EPOCH = const(2)  # the fields, then the bouts in order
+UNORDERED_EPOCH = const(3)  # in version 1 only: the fields, then each label's total
+LABEL = const(4)  # JSON: a code, and the label, model and model file that it stands for
+
+HEAD_BYTES = const(2)
+CHECKSUM_BYTES = const(2)
+_SIZE_BITS = const(13)
+_COARSE_JERK = const(0x8000)  # from 32 g/s up, jerk is stored in steps of 1/32 g/s
+_NIBBLE = const(15)
+_PICK_LABEL = const(64)
+
+
+class Field:
+    """One number of an epoch. None is stored as all ones, if the field is optional."""
+
+    def __init__(
+        self,
+        name: str,
+        bits: int,
+        *,
+        since_version: int = 1,
+        optional: bool = False,
+        to_stored: "Callable[[int], int]" = int,
+        from_stored: "Callable[[int], int]" = int,
+        shown_as: "tuple[str, str, float] | None" = None,
+    ) -> None:
+        self.name = name
+        self.bits = bits
+        self.since_version = since_version
+        self.optional = optional
+        self.to_stored = to_stored
+        self.from_stored = from_stored
+        self.shown_as = shown_as  # the key, format and divisor that users see it with
+
+
+def _shrink_jerk(jerk: int) -> int:
+    return min(jerk, _COARSE_JERK + (jerk - _COARSE_JERK >> 5))
+
+
+def _expand_jerk(stored: int) -> int:
+    return max(stored, _COARSE_JERK + (stored - _COARSE_JERK << 5))
+
+
+def _jerk_field(name: str) -> Field:
+    shown_as = (name, "%.3f", JERK_UNIT)
+    return Field(name, 16, to_stored=_shrink_jerk, from_stored=_expand_jerk, shown_as=shown_as)
+
+
+# From the lowest bit up. A new field goes at the end, and is None in older records. Each has a
+# column of the same name in the host's database.
+FIELDS = (
+    Field("end_s", 16, to_stored=lambda uptime_s: uptime_s & 0xFFFF),
+    Field("length_s", 8, to_stored=lambda seconds: min(seconds, 255)),
+    Field("still_permille", 10, shown_as=("still_pct", "%.1f", 10)),
+    Field(
+        "n",
+        6,
+        to_stored=lambda samples: samples // SAMPLES_PER_S,
+        from_stored=lambda seconds: seconds * SAMPLES_PER_S,
+    ),
+    _jerk_field("jerk_mean"),
+    _jerk_field("jerk_max"),
+    Field("gyro_mean", 16, optional=True, shown_as=("gyro_mean", "%.2f", COUNTS_PER_10_DPS / 10)),
+)
+
+
+def frame(kind: int, payload: bytes) -> bytes:
+    """A whole record: its head, the payload and a checksum."""
+    record = struct.pack("<H", kind << _SIZE_BITS | len(payload)) + payload
+    return record + struct.pack("<H", crc32(record) & 0xFFFF)
+
+
+def read_head(head: bytes) -> tuple[int, int]:
+    """A record's kind, and the size of its payload."""
+    return divmod(int.from_bytes(head, "little"), 1 << _SIZE_BITS)
+
+
+def json_record(kind: int, value: object) -> bytes:
+    return frame(kind, json.dumps(value, separators=(",", ":")).encode())
+
+
+def fields_size(version: int = VERSION) -> int:
+    """The bytes that an epoch's payload begins with, before its bouts."""
+    return (sum(field.bits for field in FIELDS if field.since_version <= version) + 7) // 8
+
+
+def pack_fields(epoch: "Epoch") -> bytes:
+    number = shift = 0
+    for field in FIELDS:
+        value = epoch[field.name]
+        number |= ((1 << field.bits) - 1 if value is None else field.to_stored(value)) << shift
+        shift += field.bits
+    return number.to_bytes((shift + 7) // 8, "little")
+
+
+def unpack_fields(payload: "bytes | bytearray", version: int, near_s: int = 0) -> "Epoch":
+    """Only the low bits of `end_s` are stored, so it takes an uptime within nine hours of it."""
+    number = int.from_bytes(payload, "little")
+    epoch: Epoch = {}
+    for field in FIELDS:
+        ones = (1 << field.bits) - 1
+        absent = field.since_version > version or (field.optional and number & ones == ones)
+        epoch[field.name] = None if absent else field.from_stored(number & ones)
+        number >>= field.bits
+    epoch["end_s"] = near_s + (epoch["end_s"] - near_s + 0x8000) % 0x10000 - 0x8000
+    return epoch
+
+
+def fields_json(epoch: "Epoch") -> str:
+    """An epoch's measures in the units that users see, as the members of a JSON object."""
+    text = '"n":%d' % epoch["n"]
+    for field in FIELDS:
+        if field.shown_as:
+            key, form, divisor = field.shown_as
+            value = epoch[field.name] if epoch["n"] else None
+            text += ',"%s":%s' % (key, "null" if value is None else form % (value / divisor))
+    return text
+
+
+def pack_bouts(codes: "Sequence[int]") -> bytes:
+    """Pack each second's code as bouts: a byte with the code above the seconds.
+
+    Code 15 means that the code is in the next byte. Zero seconds means the rest of the minute.
+    """
+    packed = bytearray()
+    start = 0
+    while start < len(codes):
+        code, end = codes[start], start + 1
+        while end < len(codes) and codes[end] == code:
+            end += 1
+        seconds = 0 if end == EPOCH_S else min(end - start, _NIBBLE)
+        packed.append(min(code, _NIBBLE) << 4 | seconds)
+        if code >= _NIBBLE:
+            packed.append(code)
+        start += seconds or end - start
+    return bytes(packed)
+
+
+def unpack_bouts(packed: bytes, version: int) -> list[list[int]]:
+    """The code and the seconds of each bout, in order. Code 0 is time without a label."""
+    bouts: list[list[int]] = []
+    for code, seconds in _pieces_1(packed) if version == 1 else _pieces(packed):
+        if bouts and bouts[-1][0] == code:
+            bouts[-1][1] += seconds
+        else:
+            bouts.append([code, seconds])
+    return bouts
+
+
+def _pieces(packed: bytes) -> "Iterator[tuple[int, int]]":
+    left, remaining = EPOCH_S, iter(packed)
+    for byte in remaining:
+        seconds = byte & _NIBBLE or left
+        yield next(remaining) if byte >> 4 == _NIBBLE else byte >> 4, seconds
+        left -= seconds
+
+
+def _pieces_1(packed: bytes) -> "Iterator[tuple[int, int]]":
+    """In version 1 a byte either picks a code, or gives its seconds and moves to the next code."""
+    code = 1
+    for byte in packed:
+        if byte >= _PICK_LABEL:
+            code = byte - _PICK_LABEL
+        else:
+            yield code, byte
+            code += 1

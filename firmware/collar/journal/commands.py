@@ -1,0 +1,70 @@
+# The console's commands for the clock and the journal.
+
+from micropython import const
+
+from collar.journal.store import position_of
+from collar.link.protocol import to_base64
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collar.journal.diary import Diary
+    from collar.journal.store import Store
+    from collar.link.protocol import Fields, Steps
+
+_REPLY_BYTES = const(384)
+
+
+def run(diary: "Diary", name: str, request: "Fields") -> "Fields | Steps":
+    store = diary.store
+    if name == "time":
+        return {"set": _set_time(diary, request)}
+    if name == "journal":
+        files = [store.name(start) for start in store.starts]
+        return {
+            "context": diary.context(),
+            "files": files,
+            "end": store.end,
+            "synced": store.synced,
+        }
+    if name == "journal_read":
+        return _read(store.path(position_of(request["file"])), request["offset"])
+    if name == "journal_synced":
+        _mark_synced(store, min(int(request["end"]), store.end))
+        return {"synced": store.synced}
+    raise ValueError("unknown command; try hello, status or config")
+
+
+def _set_time(diary: "Diary", request: "Fields") -> bool:
+    unix_s, ms, zone_min = int(request["unix_s"]), int(request["ms"]), int(request["zone_min"])
+    # A host that has lost its own clock, and thinks that it is 1970, dates nothing.
+    if not (16 <= unix_s // 100_000_000 <= 40 and 0 <= ms < 1000 and abs(zone_min) < 1440):
+        return False
+    if diary.clock.reading is None and not diary.writer.dropped:
+        from collar.journal.recall import recall
+
+        diary.summary.recalling = recall(diary.store, diary.boot, unix_s - diary.uptime.seconds)
+    if diary.clock.set(unix_s, ms, zone_min):
+        diary.writer.change_context(at_once=True)
+    return True
+
+
+def _read(path: str, offset: int) -> "Steps":
+    while True:
+        # Opened for each reply, since the file may grow or go between two of them.
+        with open(path, "rb") as file:
+            file.seek(offset)
+            data = file.read(_REPLY_BYTES)
+        if not data:
+            return None
+        offset += len(data)
+        yield {"data": to_base64(data)}
+
+
+def _mark_synced(store: "Store", end: int) -> None:
+    if end > store.synced:
+        store.synced = end
+        try:
+            with open(store.synced_path, "w") as file:
+                file.write(str(end))
+        except OSError:
+            pass  # the flash is full, and the mark in memory lets synced files make room

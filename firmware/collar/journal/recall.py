@@ -1,0 +1,101 @@
+# Reads the day so far back from the journal after a restart.
+
+import json
+
+from micropython import const
+
+from collar.journal import codec
+from collar.journal.epoch import EPOCH_S
+from collar.journal.sleep import LONGEST_HOLE_S, TIMELINE_EPOCHS, Rule
+from collar.settings import is_other_dog
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from collar.journal.store import Store
+
+_FILES = const(5)  # four full ones hold a day of a label that changes every other second
+_RECORDS_PER_STEP = const(24)
+_LONGEST_RECORD = const(2048)
+
+
+def recall(store: "Store", boot: str, boot_unix_s: int) -> "Iterator[Rule | None]":
+    """Yields None after each short step, then the rule as it would be without the restarts."""
+    rule = Rule(())
+    for step, _ in enumerate(_replay(store, rule, {boot: boot_unix_s})):
+        if not step % _RECORDS_PER_STEP:
+            yield None
+    yield rule
+
+
+def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None]":
+    """`boots` has the Unix time at which each began. A boot that never knew it is a hole."""
+    for kind, payload in _records(store):
+        yield None
+        if kind == codec.CONTEXT:
+            context = json.loads(payload)
+            if context["version"] <= codec.VERSION and context["clock"]:
+                uptime_s, unix_s = context["clock"][:2]
+                boots[context["boot"]] = unix_s - uptime_s
+
+    no_data = codec.unpack_fields(b"", codec.VERSION)
+    no_data["length_s"] = EPOCH_S
+    boot_unix_s, dog, version, end_s, end_unix_s = None, "", 0, 0, 0
+    for kind, payload in _records(store):
+        yield None
+        if kind == codec.CONTEXT:
+            context = json.loads(payload)
+            boot_unix_s = boots.get(context.get("boot"))
+            if is_other_dog(dog, context.get("dog", dog)):
+                rule.clear()
+            dog = context.get("dog", dog)
+        if not boot_unix_s or kind == codec.LABEL:
+            continue
+        epoch = None
+        if kind == codec.CONTEXT:
+            rule.limits, version, end_s = (
+                context["limits"],
+                context["version"],
+                context["uptime_s"],
+            )
+            start_s = max(end_s - EPOCH_S, 0)  # of the epoch that was under way
+        else:
+            epoch = codec.unpack_fields(payload, version, end_s)
+            end_s = epoch["end_s"]
+            start_s = end_s - epoch["length_s"]
+        hole_s = boot_unix_s + start_s - end_unix_s
+        if hole_s > LONGEST_HOLE_S and rule.states:
+            for _ in range(min((hole_s + 30) // EPOCH_S, TIMELINE_EPOCHS)):
+                rule.add_to_timeline(no_data)
+                yield None
+        end_unix_s = boot_unix_s + start_s
+        if epoch:
+            rule.add_to_timeline(epoch)
+            end_unix_s += epoch["length_s"]
+
+
+def _records(store: "Store") -> "Iterator[tuple[int, bytes]]":
+    """The kind and payload of each record in the newest files, and of any added meanwhile.
+
+    The rest of a damaged file is skipped. The host takes more trouble over it.
+    """
+    position = store.starts[-_FILES:][0] if store.starts else 0
+    while position < store.end:
+        start = max(start for start in store.starts if start <= position)
+        end = min([later for later in store.starts if later > start] + [store.end])
+        try:
+            with open(store.path(start), "rb") as file:
+                file.seek(position - start)
+                while position < end:
+                    head = file.read(codec.HEAD_BYTES)
+                    kind, size = codec.read_head(head)
+                    payload = file.read(min(size, _LONGEST_RECORD))
+                    record = head + payload + file.read(codec.CHECKSUM_BYTES)
+                    if codec.frame(kind, payload) != record:
+                        break
+                    position += len(record)
+                    yield kind, payload
+        except OSError:
+            pass
+        position = end

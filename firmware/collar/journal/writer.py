@@ -1,0 +1,86 @@
+# Appends records to the store a step at a time, each after the records that explain it.
+
+from micropython import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from collar.journal.store import Store
+    from collar.link.protocol import Send
+
+
+class Writer:
+    def __init__(
+        self, store: "Store", context_record: "Callable[[], bytes]", send: "Send"
+    ) -> None:
+        self.dropped = 0  # epochs of this boot for which the flash had no room
+        self._store = store
+        self._context_record = context_record
+        self._send = send
+        self._waiting: list[tuple[list[bytes], bytes]] = []
+        self._steps: Iterator[None] | None = None
+        self._context_changed = True
+        self._labels_written: list[bytes] = []
+
+    def add(self, labels: list[bytes], epoch: bytes) -> None:
+        """Queue an epoch's record, with the records of the labels that it uses."""
+        self._waiting.append((labels, epoch))
+
+    def change_context(self, at_once: bool = False) -> None:
+        """Have the context written again: before the next epoch, or else at once."""
+        self._context_changed = True
+        if at_once:
+            self.add([], b"")
+
+    def poll(self) -> bool:
+        """Take one step that may stall on the flash. Returns whether there was one."""
+        if not self._steps:
+            if not self._waiting:
+                return False
+            self._steps = self._write(*self._waiting.pop(0))
+        try:
+            next(self._steps)
+        except StopIteration:
+            self._steps = None
+        return True
+
+    def _write(self, labels: list[bytes], epoch: bytes) -> "Iterator[None]":
+        store = self._store
+        while True:
+            try:
+                yield from store.append(self._with_explanations(labels, epoch))
+                break
+            except OSError:
+                self._context_changed = True
+            yield None
+            # Something else has filled the flash, and only what is synced may make room.
+            if not store.oldest_is_synced():
+                if epoch:
+                    self.dropped += 1
+                    self._send(
+                        "journal_loss", {"reason": "flash is full", "minutes": self.dropped}
+                    )
+                return
+            self._remove_oldest()
+            yield None
+        while store.has_too_many_files():
+            yield None
+            self._remove_oldest()
+
+    def _with_explanations(self, labels: list[bytes], epoch: bytes) -> bytes:
+        new_labels = [label for label in labels if label not in self._labels_written]
+        data = b"".join(new_labels) + epoch
+        if self._context_changed or not self._store.fits(data):
+            self._context_changed, self._labels_written = False, list(labels)
+            return self._context_record() + b"".join(labels) + epoch
+        self._labels_written += new_labels
+        return data
+
+    def _remove_oldest(self) -> None:
+        try:
+            unsynced = self._store.remove_oldest()
+        except OSError:
+            return  # someone has removed it already
+        if unsynced:
+            self._send("journal_loss", {"reason": "not synced in time", "bytes": unsynced})

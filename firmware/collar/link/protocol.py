@@ -1,0 +1,148 @@
+# The console protocol over any transport: one-line commands in, one JSON object a line out.
+# docs/formats.md describes it. Each call does a little, so that sampling never waits for long.
+
+import json
+from binascii import b2a_base64, crc32
+
+from micropython import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator, Iterator
+    from typing import Any, Protocol
+
+    Fields = dict[str, Any]
+    # A line's fields: a dict, its JSON without the braces, or a function that yields that JSON
+    # in pieces, for a line that would not fit in the heap.
+    Content = Fields | str | Callable[[], Iterator[str]]
+    Send = Callable[[str, Content], None]
+    # A command that takes several steps yields None after each, and returns its reply. One with
+    # a long reply yields the parts, and returns None.
+    Steps = Generator[Fields | None, None, Fields | None]
+
+    class Transport(Protocol):
+        def read_byte(self) -> bytes | None: ...
+        def write(self, data: bytes) -> None: ...
+
+
+_LONGEST_COMMAND = const(256)  # the board's input buffer holds 260 bytes
+_PIECE_BYTES = const(400)
+_BYTES_PER_TURN = const(700)  # with one more piece, 95 ms of UART
+
+
+def to_base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+def parse_command(line: bytes) -> "tuple[str, Fields]":
+    """The name and the arguments in `name [{arguments}] [*crc]`. Raises ValueError if damaged."""
+    body, _, crc = line.rpartition(b" *")
+    if body and crc.isdigit():
+        if int(crc.decode()) != crc32(body):
+            raise ValueError("the command was damaged on the way")
+        line = body
+    name, _, text = line.decode().strip().partition(" ")
+    return name, json.loads(text) if text else {}
+
+
+class Link:
+    """The collar's side of the conversation with one host."""
+
+    def __init__(
+        self, transport: "Transport", run_command: "Callable[[str, Fields], Fields | Steps]"
+    ) -> None:
+        self._transport = transport
+        self._run_command = run_command
+        self._seq = 0
+        self._queue: list[tuple[str, Content]] = []
+        self._line: Iterator[bytes] | None = None
+        self._typed = bytearray()
+        self._answering: Iterator[bool] | None = None
+        self._must_finish = False
+
+    def send(self, kind: str, content: "Content") -> None:
+        """Queue a line."""
+        self._queue.append((kind, content))
+
+    def serve(self) -> bool:
+        """Take one step of a command. Returns whether a host is talking or being answered."""
+        heard = not self._must_finish and self._read_command()
+        if not self._answering:
+            return heard
+        if self._must_finish or not (self._queue or self._line):
+            try:
+                self._must_finish = next(self._answering)
+            except StopIteration:
+                self._answering, self._must_finish = None, False
+        return True
+
+    def write_some(self) -> bool:
+        """Write as much as fits between two FIFO drains. Returns whether there was anything."""
+        written = 0
+        while written < _BYTES_PER_TURN:
+            if not self._line:
+                if not self._queue:
+                    break
+                self._line = self._pieces(*self._queue.pop(0))
+            try:
+                piece = next(self._line)
+            except StopIteration:
+                self._line = None
+            else:
+                self._transport.write(piece)
+                written += len(piece)
+        return written > 0
+
+    def _read_command(self) -> bool:
+        """Read up to the end of a line. Returns whether anything at all was typed."""
+        for count in range(_LONGEST_COMMAND):
+            byte = self._transport.read_byte()
+            if byte is None:
+                return count > 0
+            if byte not in b"\r\n":
+                if len(self._typed) < _LONGEST_COMMAND:
+                    self._typed += byte
+            elif self._typed:
+                # A new command ends a long reply to the last one, whose sender may be gone.
+                self._answering, self._must_finish = self._answer(bytes(self._typed)), True
+                self._typed = bytearray()
+                break
+        return True
+
+    def _answer(self, line: bytes) -> "Iterator[bool]":
+        """Yields after each step: True if the command must not be cut short there."""
+        ref = None
+        try:
+            name, request = parse_command(line)
+            ref = request.get("ref")
+            result = self._run_command(name, request)
+            parts = 0
+            while not isinstance(result, dict):
+                try:
+                    part = next(result)
+                except StopIteration as end:
+                    result = {"part": parts, "last": True} if end.value is None else end.value
+                    continue
+                if part is not None:
+                    self.send(name, dict(part, ref=ref, part=parts))
+                    parts += 1
+                yield part is None
+            self.send(name, dict(result, ref=ref))
+        except Exception as error:
+            reason = str(error) if type(error) is ValueError else repr(error)
+            number = error.errno if isinstance(error, OSError) else None
+            self.send("error", {"ref": ref, "reason": reason, "errno": number})
+
+    def _pieces(self, kind: str, content: "Content") -> "Iterator[bytes]":
+        if isinstance(content, dict):
+            content = json.dumps(content, separators=(",", ":"))[1:-1]
+        pending = ('{"kind":"%s","seq":%d,' % (kind, self._seq)).encode()
+        self._seq += 1
+        crc = 0
+        for text in (content,) if isinstance(content, str) else content():
+            pending += text.encode()
+            while len(pending) > _PIECE_BYTES:
+                piece, pending = pending[:_PIECE_BYTES], pending[_PIECE_BYTES:]
+                crc = crc32(piece, crc)
+                yield piece
+        yield pending + (',"crc":%d}\r\n' % crc32(pending, crc)).encode()

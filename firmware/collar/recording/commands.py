@@ -1,0 +1,91 @@
+# The console's `record` command. It yields after each step that may stall on the flash.
+
+import os
+
+from micropython import const
+
+from collar.link.protocol import to_base64
+from collar.recording import FOLDER, PLAN, STOPPED
+from collar.recording.recorder import list_files, path_of
+from collar.storage import exists, load_json, remove, save_json
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from collar.app import App
+    from collar.link.protocol import Fields, Steps
+    from collar.recording.recorder import Recorder
+
+_BYTES_PER_MINUTE = const(48_000)  # a real dog that runs; at rest it takes half
+_FETCH_BYTES = const(1020)
+
+
+def record(app: "App", request: "Fields") -> "Steps":
+    recorder, action = app.load_recorder(), request.get("do", "list")
+    if action == "fetch":
+        with open(path_of(request["file"]), "rb") as file:
+            file.seek(request["offset"])
+            while piece := file.read(_FETCH_BYTES):
+                yield {"data": to_base64(piece)}
+        return None
+    if action == "stream":
+        # It ends by itself, so that a host that vanishes does not leave the console flooded.
+        recorder.stream_until_s = app.uptime.seconds + request["seconds"]
+        return {}
+    if action == "start":
+        yield from _start(recorder, request)
+    elif action in ("stop", "cancel"):
+        recorder.frames_left = 0
+        while recorder.steps:  # the recorder writes the rest and closes its file
+            yield None
+        if action == "cancel":
+            remove(PLAN)
+    elif action == "delete":
+        remove(path_of(request["file"]))
+    yield None
+    files = list_files()
+    if not files and action in ("delete", "cancel", "start"):
+        remove(STOPPED)
+        app.report("recording", "")
+        yield None
+    return {
+        "minutes_fit": recorder.room() // _BYTES_PER_MINUTE,
+        "recording": recorder.steps is not None,
+        "planned": exists(PLAN),
+        "files": files,
+    }
+
+
+def resume(app: "App", is_power_up: bool) -> None:
+    """At boot, record what is left of the plan, and report a recording that stopped early."""
+    try:
+        app.report("recording", load_json(STOPPED).get("reason", ""))
+        plan = load_json(PLAN)
+        if plan:
+            earlier = [number for number, _ in list_files() if number >= plan["first"]]
+            if earlier or is_power_up or not plan["at_boot"]:
+                app.load_recorder().begin(plan, earlier)
+    except (OSError, ValueError, KeyError) as error:
+        app.load_recorder().give_up(repr(error))
+
+
+def _start(recorder: "Recorder", request: "Fields") -> "Iterator[None]":
+    if recorder.steps:
+        if request.get("ref") == recorder.start_ref:
+            return  # the host missed the reply, and asks again
+        raise ValueError("a recording is already under way; a download ends and fetches it")
+    files, fit = list_files(), recorder.room() // _BYTES_PER_MINUTE
+    if not 0 < request["seconds"] <= fit * 60:
+        advice = "; a download frees the space of earlier ones" if files else ""
+        raise ValueError("only %d minutes fit%s" % (fit, advice))
+    yield None
+    if not exists(FOLDER):
+        os.mkdir(FOLDER)
+        yield None
+    plan = {key: request[key] for key in ("seconds", "at_boot", "dog", "label")}
+    plan["first"] = files[-1][0] + 1 if files else 1
+    save_json(PLAN, plan)
+    recorder.start_ref = request.get("ref", -1)
+    if not plan["at_boot"]:
+        recorder.begin(plan, [])
