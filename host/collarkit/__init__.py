@@ -1,8 +1,43 @@
-"""Train, flash and read dog-behaviour collars. `collarkit.cli` is a thin layer over the rest."""
+"""Train, flash and read dog-behaviour collars.
 
+import collarkit as ck
+
+training = ck.train(ck.read("dogs"), no_gyro=True)
+ck.save_model(training, "rex")
+"""
+
+from collarkit.api import (
+    connect,
+    evaluate,
+    flash,
+    load_model,
+    predict,
+    push,
+    read,
+    read_activity,
+    save_model,
+    sleep,
+    train,
+)
+from collarkit.errors import CollarError
 from collarkit.firmware import register_firmware
 from collarkit.published import published_recipes
 from collarkit.training.options import RECIPE_SOURCES
+
+__all__ = [
+    "CollarError",
+    "connect",
+    "evaluate",
+    "flash",
+    "load_model",
+    "predict",
+    "push",
+    "read",
+    "read_activity",
+    "save_model",
+    "sleep",
+    "train",
+]
 
 register_firmware()
 RECIPE_SOURCES.append(published_recipes)

@@ -30,6 +30,8 @@ def evaluate(
     Windows with a label that the model lacks count as errors. The result's `split` says whether
     the model was trained on any of this signal. Raises CollarError if nothing can be scored.
     """
+    if not recordings:
+        raise CollarError("there are no recordings to score")
     recordings, _ = without_copies(spelled_alike(recordings, [UNKNOWN, *model.labels]))
     spellings = final_names([UNKNOWN, *model.labels], {})
     recipe = recipe_of(model)

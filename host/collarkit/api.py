@@ -1,0 +1,312 @@
+"""The functions that `import collarkit` gives.
+
+Each imports what it needs when it is called, so that `collar --help` and small scripts start fast.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date, tzinfo
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+
+from collarkit.errors import CollarError
+from collarkit.progress import Progress, silent
+from collarkit.recordings.options import ReadOptions
+from collarkit.training.options import Calibration, Conditions, TrainOptions
+
+if TYPE_CHECKING:
+    from collarkit.activity.actigraphy import Sleep
+    from collarkit.activity.days import Activities
+    from collarkit.device.client import Collar, Message
+    from collarkit.export.model import Model
+    from collarkit.recordings.recording import Recording
+    from collarkit.training.prediction import Prediction
+    from collarkit.training.scores import Scores
+    from collarkit.training.train import Training
+
+AnyPath: TypeAlias = "str | PathLike[str]"
+Data: TypeAlias = "Recording | AnyPath | Iterable[Recording | AnyPath]"
+"""Recordings, or files and folders that need no reading options; one or many."""
+AnyModel: TypeAlias = "Model | Training | AnyPath"
+"""A model, the result of `train`, a model's folder, "starter" or "jerk"."""
+Names: TypeAlias = "str | Sequence[str]"
+
+
+def read(
+    paths: AnyPath | Iterable[AnyPath],
+    *,
+    rate_hz: float | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    accel_unit: str | float | None = None,
+    gyro_unit: str | float | None = None,
+    time_unit: str | None = None,
+    encoding: str | None = None,
+    sensor: str = "neck",
+    behaviours: Names = (),
+    dog: str | int | None = None,
+    run: str | int | None = None,
+    same_name: str | None = None,
+    dog_level: int | None = None,
+    progress: Progress = silent,
+) -> list[Recording]:
+    """Read files and folders, and return one recording at 100 Hz for each dog and run.
+
+    Each folder is a dog, unless a `dog` column says otherwise. The options are those of
+    `collarkit.recordings.options.ReadOptions`. Raises CollarError for a file that is broken or
+    ambiguous, and for signal that is under two dogs' names.
+    """
+    from collarkit.recordings.reader import read_recordings
+
+    options = ReadOptions(
+        rate_hz=rate_hz,
+        columns={role: str(column) for role, column in (columns or {}).items()},
+        accel_unit=_text(accel_unit),
+        gyro_unit=_text(gyro_unit),
+        time_unit=time_unit,
+        encoding=encoding,
+        sensor=sensor,
+        behaviours=_names(behaviours),
+        dog=_text(dog),
+        run=_text(run),
+        same_name=same_name,
+        dog_level=dog_level,
+    )
+    return read_recordings(paths, options, progress)
+
+
+def train(
+    data: Data,
+    *,
+    name: str = "model",
+    recipe: str = "default",
+    classifier: str | None = None,
+    folds: int = TrainOptions.folds,
+    no_gyro: bool = False,
+    merge: Mapping[str, Names] | None = None,
+    adapt_to: Data = (),
+    calibrate: Calibration | None = None,
+    turn: float | Literal["random"] | None = None,
+    neck_axis: str = Conditions.neck_axis,
+    disturb: Names = (),
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Training:
+    """Train on labelled data, and return the `model` with its `scores` on unseen dogs.
+
+    The options are those of `collar train`, with `merge={"resting": ["lying", "sitting"]}`.
+    Raises CollarError for too little data, or for signal that is under two dogs' names.
+    """
+    from collarkit.recordings.names import merge_labels
+    from collarkit.training.train import train
+
+    conditions = Conditions(calibrate, turn, neck_axis, _names(disturb), seed)
+    options = TrainOptions(recipe, classifier, conditions, folds, not no_gyro)
+    general = _recordings(data, progress)
+    both = merge_labels(general + _recordings(adapt_to, progress), merge or {})
+    return train(both[: len(general)], name, options, both[len(general) :], progress)
+
+
+def evaluate(
+    model: AnyModel,
+    data: Data,
+    *,
+    merge: Mapping[str, Names] | None = None,
+    calibrate: Calibration | None = None,
+    turn: float | Literal["random"] | None = None,
+    neck_axis: str | None = None,
+    disturb: Names = (),
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Scores:
+    """Score a model on labelled data. The result's `split` says if it was trained on any of it.
+
+    The options are those of `collar evaluate`. Raises CollarError if nothing can be scored.
+    """
+    from collarkit.recordings.names import merge_labels
+    from collarkit.training.evaluation import evaluate, neck_axis_of
+
+    model = _model(model)
+    conditions = Conditions(
+        calibrate, turn, neck_axis or neck_axis_of(model), _names(disturb), seed
+    )
+    recordings = merge_labels(_recordings(data, progress), merge or {})
+    return evaluate(model, recordings, conditions, progress)
+
+
+def predict(
+    model: AnyModel,
+    data: Data,
+    *,
+    calibrate: Calibration | None = None,
+    rest_jerk: float | None = None,
+    progress: Progress = silent,
+) -> Prediction:
+    """Return the label that a collar would give to each second of one recording.
+
+    `calibrate` is the label of standing, or its start and end in seconds. `rest_jerk` is the
+    threshold of the model "jerk", in g/s. Raises CollarError unless `data` is one recording with
+    a whole window in it, and with a gyro if the model needs one.
+    """
+    from collar.features.motion import jerk_counts
+    from collar.inference.pipeline import DEFAULT_REST_JERK
+    from collarkit.training.prediction import predict
+
+    threshold = DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
+    return predict(_model(model), _one_recording(data, progress), calibrate, threshold, progress)
+
+
+def save_model(model: AnyModel, folder: AnyPath) -> None:
+    """Write a model to `folder`, in place of any earlier one.
+
+    Given the result of `train`, it adds the training report. Raises CollarError for a folder that
+    holds files but no model.
+    """
+    from collarkit.export.folder import save_model, save_report
+
+    save_model(_model(model), Path(folder))
+    if hasattr(model, "model"):
+        from collarkit.reports.training import training_report
+
+        save_report(training_report(cast("Training", model)), Path(folder))
+
+
+def load_model(name_or_folder: AnyPath) -> Model:
+    """Return the model in a folder, or the ready-made "starter" or "jerk".
+
+    Nothing in the folder is run. Raises CollarError if it is missing, damaged or too new.
+    """
+    from collarkit.export.folder import load_model
+
+    return load_model(Path(name_or_folder))
+
+
+def sleep(
+    data: Data,
+    *,
+    truth: AnyPath | None = None,
+    asleep: str | Collection[str] | None = None,
+    sweep: bool = False,
+    progress: Progress = silent,
+    **settings: float,
+) -> Sleep:
+    """Apply the collar's sleep rule to one recording, and return its epochs, bouts and totals.
+
+    `settings` are `rest_jerk`, `worn_jerk`, `bout_minutes` and `not_worn_minutes`. `truth` is a
+    label file to score against, in which the labels `asleep` mean sleep. `sweep` tries other
+    settings too. Raises CollarError for a bad setting, or unless `data` is one recording.
+    """
+    from collarkit.activity.actigraphy import sleep
+    from collarkit.activity.scoring import SLEEP_LABELS
+    from collarkit.labels.reader import read_labels
+
+    return sleep(
+        _one_recording(data, progress),
+        truth=None if truth is None else read_labels(Path(truth)),
+        asleep=asleep or SLEEP_LABELS,
+        sweep=sweep,
+        progress=progress,
+        **settings,
+    )
+
+
+def read_activity(
+    path: AnyPath,
+    *,
+    dog: str | None = None,
+    first: date = date.min,
+    last: date = date.max,
+    zone: str | tzinfo | None = None,
+    progress: Progress = silent,
+) -> Activities:
+    """Return each dog's days, from `first` to `last`, in a database that `collar sync` wrote.
+
+    Days follow `zone`, such as "Europe/Helsinki", or else the hosts that synced the collar.
+    Raises CollarError if the file cannot be read or nothing matches.
+    """
+    from collarkit.activity.days import read_activity
+
+    return read_activity(Path(path), dog, first, last, zone, progress)
+
+
+def connect(port: AnyPath | None = None) -> Collar:
+    """Open the collar on `port`, or the only one attached. Use the result in a `with` block.
+
+    The collar keeps running. Raises CollarError if none answers.
+    """
+    from collarkit.device.client import connect
+
+    return connect(_port(port))
+
+
+def flash(
+    port: AnyPath | None = None,
+    *,
+    board: str | None = None,
+    sda: int | None = None,
+    scl: int | None = None,
+    image: AnyPath | None = None,
+    may_erase: bool = False,
+    may_replace: bool = False,
+    progress: Progress = silent,
+) -> Message:
+    """Install the firmware on `port`, or on the only board attached, and return its hello.
+
+    The options are those of `collarkit.device.install.FlashOptions`. Raises CollarError, and the
+    collar then keeps its last whole version.
+    """
+    from collarkit.device.install import FlashOptions, flash
+
+    image_file = None if image is None else Path(image)
+    options = FlashOptions(board, sda, scl, image_file, lambda _: may_erase, lambda _: may_replace)
+    return flash(_port(port), options, progress)
+
+
+def push(port: AnyPath | None, model: AnyModel, *, progress: Progress = silent) -> Message:
+    """Switch the collar on `port` (None for the only one attached) to `model`; return its hello.
+
+    The earlier model is kept for a rollback. Raises CollarError if the collar cannot run it.
+    """
+    from collarkit.device.install import push
+
+    return push(_port(port), _model(model), progress)
+
+
+def _recordings(data: Data, progress: Progress) -> list[Recording]:
+    from collarkit.recordings.recording import Recording
+
+    items = [data] if isinstance(data, Recording | str | PathLike) else list(data)
+    paths = [item for item in items if not isinstance(item, Recording)]
+    given = [item for item in items if isinstance(item, Recording)]
+    return given + (read(paths, progress=progress) if paths else [])
+
+
+def _one_recording(data: Data, progress: Progress) -> Recording:
+    recordings = _recordings(data, progress)
+    if len(recordings) != 1:
+        raise CollarError(
+            f"this takes one recording, and the data holds {len(recordings)}",
+            "loop over what `read` returns",
+        )
+    return recordings[0]
+
+
+def _model(model: AnyModel) -> Model:
+    if isinstance(model, str | PathLike):
+        return load_model(model)
+    return cast("Model", getattr(model, "model", model))
+
+
+def _port(port: AnyPath | None) -> str:
+    from collarkit.device.discovery import only_port
+
+    return only_port() if port is None else str(port)
+
+
+def _names(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
