@@ -8,6 +8,8 @@ import pytest
 from collarkit.errors import CollarError
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_samples
+from collarkit.recordings.recording import COUNTS_PER_UNIT
+from collarkit.recordings.simulated import simulate_dog
 from tests.recordings.helpers import save, table
 
 T = np.arange(2000) / 100
@@ -53,6 +55,12 @@ def test_a_unit_that_gravity_contradicts_needs_the_option(samples, header, gyro,
 def test_a_still_collar_keeps_its_unit(samples, option):
     still = [[0], [0], [1]] + 0.003 * NOISE[:3], 1.5 + 0.05 * NOISE[3:]
     assert samples(OURS, T, *still, gyro_unit=option).units["gyro"] == "deg/s"
+
+
+def test_a_jump_where_two_recordings_were_joined_is_no_sign_of_radians(samples):
+    dog = simulate_dog(0, [("lying", 4), ("sitting", 4)] * 3)
+    values = (dog.frames / COUNTS_PER_UNIT).T
+    assert samples(OURS, dog.times, values[:3], values[3:]).units["gyro"] == "deg/s"
 
 
 def test_shaking_without_turning_is_no_sign_of_radians(samples):

@@ -102,6 +102,14 @@ def test_overlapping_recordings_lose_only_the_overlap():
     assert notes == ["Left out 30 s of copy, which repeat copy."]
 
 
+def test_a_copy_keeps_the_labels_that_the_other_lacks():
+    halves = (
+        replace(REX, label_codes=np.where(half, REX.label_codes, UNLABELLED))
+        for half in (REX.times < 70, REX.times >= 50)
+    )
+    assert prepare(list(halves)).seconds == label_seconds([REX])
+
+
 def test_evaluate_counts_a_copy_once(model):
     once, twice = (evaluate(model, data) for data in ([STRANGER], [STRANGER, cut(STRANGER, 1)]))
     assert len(twice.truth) == len(once.truth)
@@ -116,9 +124,13 @@ def test_the_dog_to_adapt_to_is_taken_out_of_the_general_data():
 
 def test_distinct_and_frozen_recordings_are_no_copies():
     dogs = [simulate_dog(seed, [(BEHAVIOURS[seed % 6], 40)]) for seed in range(120)]
+    # These pairs happen to have almost the same size, posture and beat.
+    for name, seeds in (("walking", (127, 242)), ("running", (140, 226))):
+        dogs += [simulate_dog(seed, [(name, 40)]) for seed in seeds]
     frozen = np.tile([0, 0, 2048, 0, 0, 0], (6000, 1))
     for seed in range(4):
-        flickering = frozen + 8 * (np.random.default_rng(seed).random(frozen.shape) < 0.002)
+        flickering = frozen.copy()
+        flickering[300 * np.random.default_rng(seed).integers(1, 20, 12), 0] += 200
         for name, frames in (("frozen", frozen), ("flickering", flickering)):
             still = with_frames(REX, frames, REX.label_codes[:6000])
             dogs.append(replace(still, dog=f"{name} {seed}"))
@@ -152,6 +164,15 @@ def test_a_label_is_one_in_any_spelling(model):
     adapted = train([REX, BO], options=QUICK, adapt_to=[shouted])
     assert adapted.model.labels == model.labels
     assert adapted.adaptation.before.accuracy > 0.8
+
+
+def test_adapting_is_scored_on_what_it_left_out_and_remembers_it_all():
+    # The last third of "lying" is a movement that nothing else in the data shows.
+    own = simulate_dog(5, [("lying", 40), ("running", 20), ("trotting", 60)])
+    adapted = train([REX, BO], options=QUICK, adapt_to=[relabelled(own, {"running": "lying"})])
+    after = adapted.adaptation.after
+    assert after.correct[after.truth == "lying"].mean() < 0.2
+    assert evaluate(adapted.model, [cut(own, 1)]).split.startswith("not held out")
 
 
 def test_a_dog_is_one_in_any_spelling():

@@ -9,7 +9,8 @@ from collarkit.export.folder import load_model
 from collarkit.recordings.names import relabelled
 from collarkit.recordings.recording import to_frames
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.training.evaluation import evaluate
+from collarkit.training.dataset import prepare
+from collarkit.training.evaluation import evaluate, neck_axis_of
 from collarkit.training.folds import GAP_S, make_folds
 from collarkit.training.options import DISTURBANCES, Conditions, TrainOptions
 from collarkit.training.prediction import predict
@@ -119,6 +120,21 @@ def test_a_model_without_a_gyro_ignores_one_and_a_model_with_one_asks_for_it(tra
     assert evaluate(model, [dog]).accuracy > 0.9
     with pytest.raises(CollarError, match="needs a gyro"):
         predict(training.model, without_gyro(dog))
+
+
+def test_training_without_the_gyro_never_sees_it():
+    [recording] = prepare([simulate_dog(0, PLAN)], use_gyro=False).recordings
+    assert not recording.frames[:, 3:].any()
+
+
+def test_a_frozen_sensor_teaches_nothing():
+    dog = simulate_dog(0, PLAN)
+    dog.frames[1800:4200] = dog.frames[0]
+    assert "standing" not in train([dog], options=TrainOptions("tree")).model.labels
+
+
+def test_a_collar_is_turned_about_the_axis_that_the_model_was_trained_with():
+    assert [neck_axis_of(load_model(name)) for name in ("starter", "jerk")] == ["any", "x"]
 
 
 def test_adapting_learns_a_dogs_own_ways():
