@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
 from collarkit.recordings.cells import name_key
-from collarkit.recordings.recording import Recording
+from collarkit.recordings.recording import UNLABELLED, Recording
 from collarkit.training import wearing
 from collarkit.training.options import Calibration, TrainOptions
 from collarkit.training.wearing import Floats, Wearing
@@ -37,7 +37,7 @@ def varied_copies(
     standing = wearing.standing_frames(recordings, calibration) if calibration else None
     seconds = sum(len(recording.frames) for recording in recordings) / RATE_HZ
     copies = int(np.clip(_SECONDS_WANTED / seconds, _FEWEST_COPIES, _MOST_COPIES)) // 2 * 2
-    for index, recording in enumerate(recordings):
+    for index, recording in enumerate(map(_unlabelled_where_frozen, recordings)):
         for copy in range(copies):
             frames = standing[index] if standing and copy % 2 else None
             posture = None if frames is None else _any_five_seconds(frames, random)
@@ -45,6 +45,16 @@ def varied_copies(
                 Wearing(_paced(recording, random), posture), conditions.neck_axis, random
             )
             yield index, varied, (index + (copy + 1) / copies) / len(recordings)
+
+
+def _unlabelled_where_frozen(recording: Recording) -> Recording:
+    """The copies get noise, with which a frozen sensor would pass for a live one."""
+    frames = recording.frames
+    seconds = frames[: len(frames) // RATE_HZ * RATE_HZ].reshape(-1, RATE_HZ, frames.shape[1])
+    frozen = (seconds == seconds[:, :1]).all(axis=(1, 2)).repeat(RATE_HZ)
+    codes = recording.label_codes.copy()
+    codes[: len(frozen)][frozen] = UNLABELLED
+    return replace(recording, label_codes=codes)
 
 
 def _any_five_seconds(frames: NDArray[np.int16], random: np.random.Generator) -> Floats:
