@@ -65,7 +65,7 @@ def test_results_are_tables_and_print_briefly(training, dogs):
     assert [table[name][0] for name in ("dog", "t", "truth")] == ["simulated-5", 2, "resting"]
     assert {len(column) for column in table.values()} == {58}
     assert list(said.table()) == ["t", "label", "confidence"]
-    assert said.table()["t"].tolist() == list(range(2, 61))
+    assert said.table()["t"] == list(range(2, 61))
     for result in (stranger, training, training.model, scores, said, read_samples(dogs)[0][1]):
         assert len(repr(result)) < 250
 

@@ -259,7 +259,7 @@ def flash(
     from collarkit.device.install import FlashOptions, flash
 
     image_file = None if image is None else Path(image)
-    options = FlashOptions(board, sda, scl, image_file, lambda _: may_erase, lambda _: may_replace)
+    options = FlashOptions(board, sda, scl, image_file, may_erase, may_replace)
     return flash(_port(port), options, progress)
 
 

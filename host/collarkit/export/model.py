@@ -53,6 +53,9 @@ class Model:
     feature_count: int | None = None
     """How many features the set had when the model was made. None for all that it has now."""
 
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.kind}, {len(self.labels)} labels>"
+
     @property
     def runs_on_collar(self) -> bool:
         return isinstance(KINDS[self.kind], CollarKind) and features_run_on_collar(self.features)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
 from collar.inference.pipeline import DEFAULT_REST_JERK, UNKNOWN, Labeller, labeller_of
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
+from collarkit.tables import Table
 from collarkit.training.options import Calibration
 from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_seconds
 from collarkit.training.windows import Windows, extract_windows
@@ -32,6 +33,14 @@ class Prediction:
     """From 0 to 1."""
     frozen: int
     """How many are `unknown` because no reading changed."""
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {len(self.labels)} windows, {len(set(self.labels))} labels>"
+
+    def table(self) -> Table:
+        """The columns that `collar predict` prints, for `pandas.DataFrame(prediction.table())`."""
+        columns = {"t": self.times, "label": self.labels, "confidence": self.confidences}
+        return {name: column.tolist() for name, column in columns.items()}
 
 
 def predict(
@@ -61,8 +70,9 @@ def run_model(
 ) -> tuple[Windows, Prediction]:
     if model.needs_gyro and not wearing.recording.has_gyro:
         raise CollarError(
-            f"the model {model.name} needs a gyro and {wearing.recording.source} has none; "
-            "train a model with --no-gyro"
+            f"the model {model.name} needs a gyro and {wearing.recording.source} has none",
+            "train a model with ",
+            Option("no_gyro", True),
         )
     wearing = wearing.assuming(model.assumed_standing)
     windows = extract_windows(wearing, model.features, rest_jerk, progress)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.inference.pipeline import UNKNOWN
+from collarkit.tables import Table
 
 Texts = NDArray[np.object_]
 
@@ -33,17 +34,11 @@ class Scores:
         size = f"{len(self.truth)} windows, {len(self.per_dog)} dogs"
         return f"<Scores: {accuracy}{size}; {self.split}>"
 
-    def table(self) -> dict[str, NDArray[Any]]:
+    def table(self) -> Table:
         """A column for each property of the windows, for `pandas.DataFrame(scores.table())`."""
-        return {
-            "dog": self.dogs,
-            "source": self.sources,
-            "t": self.times,
-            "truth": self.truth,
-            "predicted": self.predicted,
-            "confidence": self.confidences,
-            "fold": self.folds,
-        }
+        names = ("dog", "source", "t", "truth", "predicted", "confidence", "fold")
+        columns = (getattr(self, field.name).tolist() for field in fields(self)[1:])
+        return dict(zip(names, columns, strict=True))
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
