@@ -18,7 +18,7 @@ from collarkit.training.options import Calibration, Conditions, TrainOptions
 
 if TYPE_CHECKING:
     from collarkit.activity.actigraphy import Sleep
-    from collarkit.activity.days import Activities
+    from collarkit.activity.results import Activities
     from collarkit.device.client import Collar, Message
     from collarkit.export.model import Model
     from collarkit.recordings.recording import Recording
@@ -198,7 +198,7 @@ def sleep(
     settings too. Raises CollarError for a bad setting, or unless `data` is one recording.
     """
     from collarkit.activity.actigraphy import sleep
-    from collarkit.activity.scoring import SLEEP_LABELS
+    from collarkit.activity.sweep import SLEEP_LABELS
     from collarkit.labels.reader import read_labels
 
     return sleep(

@@ -197,7 +197,9 @@ def test_on_a_battery_the_gyro_is_recorded_and_a_long_download_ends(cli, collar_
 
 
 @pytest.mark.parametrize("dog", ["simulated", "real"])
-def test_the_minutes_that_it_offers_fit_beside_the_journal(cli, collar_factory, request, tmp_path, dog):
+def test_the_minutes_that_it_offers_fit_beside_the_journal(
+    cli, collar_factory, request, tmp_path, dog
+):
     run = simulate_dog(3, [("running", 1510)])
     if dog == "real":
         path = request.getfixturevalue("real_data") / "one-dog" / "running.csv"

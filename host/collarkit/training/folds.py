@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.frames import RATE_HZ
+from collar.frames import RATE_HZ, WINDOW_S
 from collarkit.recordings.recording import Recording
 
 GAP_S = 3
-_WINDOW_S = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +24,12 @@ class Folds:
 
     def fold_at(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.int64]:
         """The fold that scores the windows which end at `times`."""
-        return self._at(recording, times - _WINDOW_S / 2)
+        return self._at(recording, times - WINDOW_S / 2)
 
     def may_train(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For each window and each fold, whether GAP_S lie between it and all that fold scores."""
         allowed = np.ones((len(times), self.count), bool)
-        reach = GAP_S + _WINDOW_S
+        reach = GAP_S + WINDOW_S
         for shift in np.arange(-reach, reach + 0.25, 0.5):
             allowed[np.arange(len(times)), self.fold_at(recording, times + shift)] = False
         return allowed
