@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from collarkit.export.folder import load_model
+from collarkit.recordings.names import relabelled
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recordings
-from collarkit.training.dataset import merged
 from collarkit.training.evaluation import evaluate
 from collarkit.training.options import DISTURBANCES, Conditions, TrainOptions
 from collarkit.training.prediction import predict
@@ -29,7 +29,7 @@ def test_starter_calls_stillness_resting(real_data, name, noise_g):
 
 def test_starter_works_however_the_sensor_is_mounted(real_data):
     files = [real_data / "one-dog" / f"{name}.csv" for name in ("sitting", "walking", "running")]
-    recordings = [merged(recording, {"sitting": "resting"}) for recording in read(*files)]
+    recordings = [relabelled(recording, {"sitting": "resting"}) for recording in read(*files)]
     model = load_model("starter")
     anyhow = evaluate(model, recordings, Conditions(turn="random", neck_axis="any"))
     assert anyhow.accuracy == pytest.approx(evaluate(model, recordings).accuracy, abs=0.005)
