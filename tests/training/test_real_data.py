@@ -27,6 +27,16 @@ def test_starter_calls_stillness_resting(real_data, name, noise_g):
     assert np.mean(said.labels == "resting") > 0.99
 
 
+@pytest.mark.parametrize("offset_g", [-0.4, 0.4])
+def test_starter_copes_with_a_sensors_large_offset(real_data, offset_g):
+    for name, label in (("lying", "resting"), ("walking", "walking"), ("running", "running")):
+        [recording] = read(real_data / "one-dog" / f"{name}.csv")
+        frames = recording.frames + np.array([0, 0, round(offset_g * 2048), 0, 0, 0])
+        frames = frames.clip(-32768, 32767).astype(np.int16)
+        said = predict(load_model("starter"), replace(recording, frames=frames))
+        assert np.mean(said.labels == label) > 0.95
+
+
 def test_starter_works_however_the_sensor_is_mounted(real_data):
     files = [real_data / "one-dog" / f"{name}.csv" for name in ("sitting", "walking", "running")]
     recordings = [relabelled(recording, {"sitting": "resting"}) for recording in read(*files)]

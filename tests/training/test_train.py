@@ -82,6 +82,13 @@ def test_turning_moves_the_frames_and_the_calibration_together():
     assert standing == pytest.approx(turned.frames[2000:2500, :3].mean(axis=0))
 
 
+@pytest.mark.parametrize("offset_g", [-0.4, 0.4])
+def test_a_sensors_large_offset_is_not_unknown(training, offset_g):
+    dog = simulate_dog(9, [("standing", 20), ("walking", 20)])
+    frames = dog.frames + np.array([0, 0, round(offset_g * 2048), 0, 0, 0], np.int16)
+    assert np.mean(predict(training.model, replace(dog, frames=frames)).labels == "unknown") < 0.1
+
+
 def test_a_change_of_behaviour_shows_within_four_seconds(training):
     said = predict(training.model, simulate_dog(9, [("trotting", 30), ("lying", 10)]))
     assert set(said.labels[said.times >= 34]) == {"lying"}

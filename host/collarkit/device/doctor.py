@@ -117,7 +117,7 @@ def _judge_samples(measured: Message) -> Iterator[Check]:
     gravity = math.hypot(*means) / COUNTS_PER_G
     at_rest = f"{gravity:.2f} g at rest"
     if _DATA_SHEET_ERROR_G < abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G:
-        yield Check("gravity", "warning", at_rest, ("the sensor has a large offset",))
+        yield Check("gravity", "warning", at_rest, ("its offset is large but usable",))
     else:
         yield _check("gravity", abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G, at_rest, advice)
 

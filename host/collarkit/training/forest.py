@@ -69,7 +69,9 @@ def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
     inputs = {
         "columns": columns,
         **_fit_projections(values, codes, names),
-        "limits": fit_limits(values, codes, [_TRAITS[name] for name in names]),
+        "limits": fit_limits(
+            values, codes, [_TRAITS[name] for name in names], names.index("load")
+        ),
     }
     fixed = len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
     leaf_bytes = labels + 6  # with its split

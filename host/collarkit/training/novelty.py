@@ -17,15 +17,17 @@ _RARE = 0.995
 _HEADROOM = 64  # an octave
 _CEILING_WEIGHT = 128  # so that a further half octave is strange by itself
 _STILL_LEVEL = 128  # 12 mg
+_OFFSET_LOAD = 48  # 0.45 g from gravity, which a usable sensor's offset alone can give
 
 
 def fit_limits(
-    values: NDArray[Any], codes: NDArray[np.int64], traits: Sequence[int]
+    values: NDArray[Any], codes: NDArray[np.int64], traits: Sequence[int], load: int
 ) -> list[list[list[int]]]:
     """For each label, the usual range of its movement's strength and roughness.
 
     Strangeness is the sum of the distances outside those ranges, each in units of its range.
     Rest's ranges are so wide that violence in one channel would pass, so levels have ceilings too.
+    `load` is that feature's column.
     """
     watched = [column for column, each in enumerate(traits) if each & WATCHED]
     levels = [column for column in watched if traits[column] & LEVEL]
@@ -39,6 +41,8 @@ def fit_limits(
         strangeness = (np.abs(own - np.clip(own, low, high)) / ranges).sum(axis=1)
         allowed = max(_ALLOWANCE * np.quantile(strangeness, 0.99), _LEAST_ALLOWANCE)
         weights = np.rint(STRANGE / allowed / ranges)
+        at = watched.index(load)
+        high[at] = max(high[at], _OFFSET_LOAD)
         usual = np.column_stack([watched, low, high, weights]).astype(int).tolist()
         highest = np.quantile(values[codes == code][:, levels], _RARE, axis=0)
         ceilings = [
