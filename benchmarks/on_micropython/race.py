@@ -29,7 +29,8 @@ def ours(model_name: str) -> "Contestant":
     from collar.journal.epoch import EpochSums
 
     pipeline = Pipeline(__import__(model_name))
-    epoch, rule = EpochSums(), sleep.Rule((205, 512, 10, 90))
+    limits = (205, 512, 10, 10)
+    epoch, rule = EpochSums(limits), sleep.Rule(limits)
 
     def step(second: bytearray) -> None:
         pipeline.step(second)

@@ -19,7 +19,7 @@ DEFAULTS: "dict[str, Any]" = {
     "rest_jerk": REST_JERK,
     "worn_jerk": 0.5,
     "bout_minutes": 10,
-    "not_worn_minutes": 90,
+    "not_worn_minutes": 10,
 }
 _RANGES = {
     "rest_jerk": (0.01, 10),

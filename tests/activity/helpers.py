@@ -2,6 +2,7 @@ import json
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 
+from collar.features.motion import Motion
 from collar.journal.sleep import STATES
 from collar.settings import is_other_dog
 from collarkit.activity.days import read_activity
@@ -12,6 +13,7 @@ def motion(mean, peak, frozen=False):
     """A second with this mean and highest jerk, in g/s."""
     return SimpleNamespace(
         frozen=frozen,
+        samples=Motion().samples,
         jerk_count=20,
         jerk_sum=round(20 * 1024 * mean),
         jerk_max=round(1024 * peak),

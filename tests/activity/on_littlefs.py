@@ -10,6 +10,7 @@ import micropython
 import vfs
 
 sys.path.insert(0, sys.argv[1])
+from collar.features.motion import Motion
 from collar.journal import commands, diary, store
 from collar.link.protocol import to_base64
 
@@ -52,8 +53,9 @@ class Board:
     """The diary's uptime, console and motion, all in one."""
 
     frozen = False
+    samples = Motion().samples
     jerk_count = still_count = 20
-    jerk_sum = gyro_sum = jerk_max = 900
+    jerk_sum = gyro_sum = jerk_max = 300
 
     def __init__(self, flash):
         self.seconds = self.ms = 0

@@ -9,7 +9,6 @@ import pytest
 from collarkit.activity.actigraphy import sleep
 from collarkit.activity.simulated import simulate_days
 from collarkit.activity.sync import sync
-from collarkit.recordings.reader import read_recording
 from collarkit.recordings.recording import COUNTS_PER_UNIT
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
@@ -54,6 +53,7 @@ def test_features_match_the_published_formulas_at_20_hz():
         "t": 0,
         "state": "active",
         "n": 1200,
+        "breaths_per_min": None,
         "jerk_mean": pytest.approx(jerk.mean(), rel=0.002),
         "jerk_max": pytest.approx(jerk.max(), rel=0.002),
         "still_pct": pytest.approx(
@@ -97,18 +97,6 @@ def test_a_sweep_scores_each_setting_against_the_owners_notes(cli, nap, tmp_path
     assert "--asleep" in cli("sleep", nap, "--truth", notes).err
     score = sleep_json(cli, nap, "--truth", notes, "--asleep", "kip")["score"]
     assert (score["scored_epochs"], score["specificity"]) == (18, 5 / 8)
-
-
-def test_a_real_still_sensor_rests_and_is_not_worn_after_two_hours(cli, real_data):
-    path = real_data / "still-mpu6050" / "still.csv.gz"
-    assert set(states(sleep_json(cli, path, "--bout-minutes", 60))) == {"rest"}
-    still = read_recording(path)
-    frames = np.resize(still.frames, (720_000, 6))
-    repeated = replace(
-        still, frames=frames, times=np.arange(720_000) / 100, segments=(slice(0, 720_000),)
-    )
-    result = sleep(repeated).summary()
-    assert (states(result), result["sleep_bouts"]) == (["not_worn"] * 120, [])
 
 
 @pytest.mark.parametrize("behaviour", ["lying", "sitting", "walking", "running"])

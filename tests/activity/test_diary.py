@@ -28,6 +28,7 @@ def test_a_closed_bout_sends_the_published_event(collar):
         "jerk_max": 1.0,
         "still_pct": 100.0,
         "gyro_mean": 2.5,
+        "breaths_per_min": None,
     }
     assert event == {
         "kind": "sleep_hourly",
@@ -76,6 +77,7 @@ def test_local_midnight_seals_the_day_and_the_bout_goes_on(collar):
 
 def test_without_a_clock_nothing_is_dated_and_a_table_is_corrected_to_not_worn(collar):
     collar.tell_time("1970-01-01T00:10:00+00:00")
+    collar.configure(not_worn_minutes=90)
     collar.spend(120, TABLE)
     first, second = collar.sent("sleep_hourly")
     assert first["day_local"] is first["window_epochs"][0]["t"] is None

@@ -104,7 +104,7 @@ def test_every_label_of_three_full_models_is_kept_with_its_model(collar):
         for part in parse(path.read_bytes())[0]
     ]
     bouts = [bout for part in parts for epoch in part.epochs for bout in epoch.bouts]
-    assert [(bout.label, *bout[2:]) for bout in bouts] == expected
+    assert [(bout.label, *bout[2:5]) for bout in bouts] == expected
 
 
 @given(st.lists(st.tuples(st.integers(0, 255), st.integers(1, 60)), min_size=1))
@@ -133,3 +133,14 @@ def test_any_damaged_byte_is_noticed_and_invents_nothing(collar):
         assert damaged
         assert found <= whole
         assert len(found) in (10, 9, 5)  # a label's name, an epoch, or all that share a context
+
+
+def test_an_event_keeps_its_seconds_across_the_end_of_a_minute(collar):
+    collar.spend(62 / 60, AWAKE, "sitting")
+    collar.report_event("scratching", seconds=7, ended_ago_s=3)
+    collar.spend(58 / 60, AWAKE, "sitting")
+    (part,), _ = parse(collar.only_file().read_bytes())
+    assert part.epochs[1].bouts == [
+        ("sitting", 0, 60, "simulated", "", False),
+        ("scratching", -8, 7, "simulated", "", True),
+    ]

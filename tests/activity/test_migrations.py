@@ -34,10 +34,14 @@ def upgrade(path):
 
 def test_an_upgrade_keeps_every_row_and_gives_the_schema_of_a_new_file(old, database):
     tables = query(old, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    before = [query(old, f"SELECT * FROM {name}") for (name,) in tables]
+    selects = []
+    for (name,) in tables:
+        columns = ", ".join(f'"{row[1]}"' for row in query(old, f"PRAGMA table_info({name})"))
+        selects.append(f"SELECT {columns} FROM {name}")
+    before = [query(old, select) for select in selects]
     for path in (old, old, database):
         upgrade(path)
-    assert [query(old, f"SELECT * FROM {name}") for (name,) in tables] == before
+    assert [query(old, select) for select in selects] == before
     assert query(old, "PRAGMA user_version") == [(len(MIGRATIONS),)] == [(2,)]
     schema = "SELECT sql FROM sqlite_master ORDER BY name"
     assert query(old, schema) == query(database, schema)

@@ -11,11 +11,19 @@ from tests.activity.helpers import motion
 
 # r rests with a twitch, q rests quietly, a is active, h hums: active without a peak.
 EPOCHS = {
-    "r": (1200, 204, 513),
-    "q": (100, 204, 512),
-    "a": (1200, 205, 513),
-    "h": (1200, 205, 512),
-    "-": (99, 0, 0),
+    "r": (1200, 204, 513, None),
+    "q": (100, 204, 512, None),
+    "a": (1200, 205, 513, None),
+    "h": (1200, 205, 512, None),
+    "-": (99, 0, 0, None),
+}
+# With a measure of life, the peaks say nothing: r and a show life, and q and h do not.
+WITH_LIFE = {
+    "r": (1200, 204, 0, 26),
+    "q": (100, 204, 9999, 25),
+    "a": (1200, 205, 0, 26),
+    "h": (1200, 205, 9999, 25),
+    "-": (99, 0, 0, 0),
 }
 
 
@@ -40,12 +48,14 @@ days = st.lists(runs, max_size=40).map(lambda runs: "".join(kind * size for kind
 
 
 @settings(max_examples=400)
-@given(days, st.integers(1, 10), st.integers(2, 15))
-@example("r" * 9 + "a" + "q" * 90 + "r" * 10 + "q" * 95, 10, 90)
-def test_the_incremental_rule_equals_a_whole_day_oracle_after_every_epoch(day, bout, not_worn):
+@given(days, st.integers(1, 10), st.integers(2, 15), st.sampled_from([EPOCHS, WITH_LIFE]))
+@example("r" * 9 + "a" + "q" * 90 + "r" * 10 + "q" * 95, 10, 90, EPOCHS)
+def test_the_incremental_rule_equals_a_whole_day_oracle_after_every_epoch(
+    day, bout, not_worn, epochs
+):
     rule = Rule((205, 512, bout, not_worn))
     for count, letter in enumerate(day, 1):
-        rule.add(*EPOCHS[letter])
+        rule.add(*epochs[letter])
         expected = oracle(day[:count], bout, not_worn)
         assert letters(rule) == expected
         assert rule.in_bout == bool(re.search("Sa?$", expected))
@@ -69,9 +79,19 @@ def test_the_default_rule_and_when_bouts_close(day, expected, closed_at):
     assert (letters(rule), closed) == (expected, closed_at)
 
 
+def test_epochs_without_a_measure_of_life_keep_their_states():
+    rule = Rule((205, 512, 10, 90))
+    for _ in range(30):
+        rule.add(*EPOCHS["q"])
+    rule.limits = (205, 512, 10, 10)
+    for _ in range(10):
+        rule.add(*WITH_LIFE["q"])
+    assert letters(rule) == "S" * 30 + "N" * 10
+
+
 @pytest.mark.parametrize("jerk", [0, 0.2, 31.999, 32, 60.3, 554])
 def test_features_survive_packing_up_to_full_scale(jerk):
-    epoch = EpochSums()
+    epoch = EpochSums((205, 512, 10, 10))
     assert [epoch.add(motion(jerk, jerk), True) for _ in range(60)] == [False] * 59 + [True]
     assert epoch.jerk_sum < 1 << 30
     back = codec.unpack_fields(codec.pack_fields(epoch.take(60, 60)), codec.VERSION)

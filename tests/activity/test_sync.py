@@ -84,7 +84,7 @@ def test_live_events_are_not_counted_again_by_a_sync(collar, database):
 
 def test_a_sync_in_the_middle_of_a_run_is_corrected_later(collar, database):
     collar.tell_time("2026-07-07T10:00:00+00:00")
-    for spent, expected in ((9, {"rest": 9}), (51, {"sleep_like": 60}), (30, {"not_worn": 90})):
+    for spent, expected in ((9, {"rest": 9}), (1, {"not_worn": 10}), (50, {"not_worn": 60})):
         collar.spend(spent, TABLE)
         sync(collar, database)
         (day,) = one_dog(database).days

@@ -2,10 +2,13 @@
 
 import os
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
 
+from collar.features.motion import Motion
+from collar.journal.epoch import EpochSums
 from collar.recording.packing import Packer
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
@@ -54,7 +57,23 @@ def every_call():
     with noting_calls(loaded_firmware()) as packing:
         for second in SECONDS:
             Packer().block(bytearray(second), 100, False, 0)
+    packing += [call for second in breathing_calls() for call in second]
     return calls + packing
+
+
+@cache
+def breathing_calls():
+    """The kernel calls of each second of a minute asleep, and of one at full scale."""
+    asleep = np.split(simulate_dog(9, [("lying", 60)]).frames, 60)
+    sums, motion, each_second = EpochSums((2**30, 2**30)), Motion(), []
+    with noting_calls(loaded_firmware()) as calls:
+        for frames in (*asleep, *(FULL_SCALE * 4)):
+            motion.step(bytearray(fifo_bytes(frames)))
+            calls.clear()
+            if sums.add(motion, True):
+                sums.take(0, 60)
+            each_second.append(calls.copy())
+    return each_second
 
 
 def test_no_kernel_is_left_out(every_call):
@@ -77,9 +96,10 @@ def check_budgets(model, target, most_instructions):
     seconds = pipeline_calls(model, SECONDS, (355, 0, 2017))
     # Counting on Xtensa is slow, so RV32 finds the dearest seconds.
     dearest = sorted(seconds, key=lambda calls: rv32.run(calls).instructions)[-2:]
+    breathing = max(breathing_calls()[50:60], key=lambda calls: rv32.run(calls).instructions)
     for calls in dearest:
-        assert 10_000 < target.run(calls).instructions <= most_instructions
-    assert code_size(dearest[-1], target.ARCH) <= 20 * 1024
+        assert 10_000 < target.run(calls + breathing).instructions <= most_instructions
+    assert code_size(dearest[-1] + breathing, target.ARCH) <= 24 * 1024
     assert cost_of(model).model_bytes <= 16 * 1024
 
 

@@ -26,6 +26,7 @@ CONTEXT = const(1)  # JSON: the boot, clock, dog and limits of the epochs that f
 EPOCH = const(2)  # the fields, then the bouts in order
 UNORDERED_EPOCH = const(3)  # in version 1 only: the fields, then each label's total
 LABEL = const(4)  # JSON: a code, and the label, model and model file that it stands for
+EVENTS = const(5)  # those that were reported during the epoch before it
 
 HEAD_BYTES = const(2)
 CHECKSUM_BYTES = const(2)
@@ -33,6 +34,7 @@ _SIZE_BITS = const(13)
 _COARSE_JERK = const(0x8000)  # from 32 g/s up, jerk is stored in steps of 1/32 g/s
 _NIBBLE = const(15)
 _PICK_LABEL = const(64)
+_EARLIEST_EVENT_S = const(-190)
 
 
 class Field:
@@ -86,6 +88,10 @@ FIELDS = (
     _jerk_field("jerk_mean"),
     _jerk_field("jerk_max"),
     Field("gyro_mean", 16, optional=True, shown_as=("gyro_mean", "%.2f", COUNTS_PER_10_DPS / 10)),
+    Field("life", 7, since_version=2),
+    Field(
+        "breaths_per_min", 7, since_version=2, optional=True, shown_as=("breaths_per_min", "%d", 1)
+    ),
 )
 
 
@@ -170,6 +176,22 @@ def unpack_bouts(packed: bytes, version: int) -> list[list[int]]:
         else:
             bouts.append([code, seconds])
     return bouts
+
+
+def pack_events(events: "Sequence[tuple[int, int, int]]") -> bytes:
+    """Each is a code, its start in seconds from the start of the epoch, and its length."""
+    packed = bytearray()
+    for code, start_s, seconds in events:
+        early_s = max(_EARLIEST_EVENT_S - start_s, 0)
+        packed.extend(
+            bytes([code, start_s + early_s - _EARLIEST_EVENT_S, max(seconds - early_s, 1)])
+        )
+    return bytes(packed)
+
+
+def unpack_events(packed: bytes) -> list[tuple[int, int, int]]:
+    starts = range(0, len(packed) - 2, 3)
+    return [(packed[at], packed[at + 1] + _EARLIEST_EVENT_S, packed[at + 2]) for at in starts]
 
 
 def _pieces(packed: bytes) -> "Iterator[tuple[int, int]]":

@@ -6,6 +6,7 @@ from binascii import hexlify
 from micropython import const
 
 from collar.clock import WallClock
+from collar.frames import RATE_HZ
 from collar.journal import sleep
 from collar.journal.epoch import EPOCH_S, EpochSums
 from collar.journal.store import Store
@@ -39,10 +40,11 @@ class Diary:
         self.clock = WallClock(uptime)
         self.writer = Writer(self.store, self._context_record, send)
         self.summary = DaySummary(self.clock, send, settings)
-        self._sums = EpochSums()
+        self._sums = EpochSums(sleep.limits(settings))
         self._codes: dict[str | None, int] = {None: _NO_LABEL}
         self._meanings: list[tuple[str, str, str]] = []  # of each code, from 1
         self._code_of_second = bytearray(EPOCH_S)
+        self._events: list[tuple[int, int, int]] = []
         # The epoch began at `_start_s`, and time is accounted for up to `_counted_s`.
         self._start_s = self._counted_s = uptime.seconds
         self._counted_ms = uptime.ms
@@ -56,6 +58,7 @@ class Diary:
 
     def configure(self, new_dog: bool) -> None:
         """Call after a setting has changed."""
+        self._sums.limits = sleep.limits(self._settings)
         self.summary.configure(new_dog)
         self.writer.change_context()
 
@@ -75,6 +78,12 @@ class Diary:
         self._code_of_second[self._sums.seconds] = self._codes[None if motion.frozen else label]
         if self._sums.add(motion, has_gyro):
             self._end_epoch()
+
+    def add_event(self, label: str, start_ago: int, end_ago: int) -> None:
+        """Note an event that began and ended this many frames before the last second's end."""
+        start_s = self._sums.seconds - (start_ago + RATE_HZ // 2) // RATE_HZ
+        seconds = (start_ago - end_ago + RATE_HZ // 2) // RATE_HZ
+        self._events.append((self._codes[label], start_s, seconds))
 
     def poll(self) -> bool:
         """Take one step that may stall on the flash. Returns whether there was one."""
@@ -108,10 +117,13 @@ class Diary:
         self._start_s = end_s
         labels = [
             codec.json_record(codec.LABEL, (code,) + self._meanings[code - 1])
-            for code in set(codes)
+            for code in set(list(codes) + [event[0] for event in self._events])
             if code != _NO_LABEL
         ]
         record = codec.frame(codec.EPOCH, fields + codec.pack_bouts(codes))
+        if self._events:
+            record += codec.frame(codec.EVENTS, codec.pack_events(self._events))
+            self._events = []
         self.writer.add(labels, record)
         data = to_base64(b"".join(labels) + record)
         self._send("minute", {"context": self.context(), "data": data})
@@ -131,6 +143,6 @@ class Diary:
             "uptime_s": self._counted_s,
             "clock": self.clock.reading,
             "dog": self._settings["name"],
-            "limits": sleep.limits(self._settings),
+            "limits": self._sums.limits,
             "dropped": self.writer.dropped,
         }

@@ -50,7 +50,7 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
             if is_other_dog(dog, context.get("dog", dog)):
                 rule.clear()
             dog = context.get("dog", dog)
-        if not boot_unix_s or kind == codec.LABEL:
+        if not boot_unix_s or kind in (codec.LABEL, codec.EVENTS):
             continue
         epoch = None
         if kind == codec.CONTEXT:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from collar.journal.codec import Epoch
 
-LONGEST_HOLE_S = const(90)  # a reset costs less, and ends neither a bout nor a quiet stretch
+LONGEST_HOLE_S = const(90)  # a reset costs less, and ends neither a bout nor a lifeless stretch
 TIMELINE_EPOCHS = const(1680)  # a day of 25 hours on a fast sensor, and the evening before
 
 STATES = ("rest", "active", "sleep_like", "restless", "no_data", "not_worn")
@@ -26,6 +26,7 @@ _STATE_BITS = const(7)
 _SHORTEST_S = const(44)
 
 _FEWEST_SAMPLES = const(100)
+_LEAST_LIFE = const(26)  # correlations of 0.08 rms, where a table gives 0.04 and seldom 0.06
 
 
 def limits(settings: "dict[str, Any]") -> "tuple[int, ...]":
@@ -55,19 +56,22 @@ class Rule:
 
     def clear(self) -> None:
         self.states = bytearray()
-        self.in_bout = False
+        self.in_bout = self._had_life = False
         # The run is the rest epochs so far and the lone active ones among or just after them.
-        self._run = self._rests = self._quiet = 0
+        self._run = self._rests = self._lifeless = 0
 
-    def add(self, samples: int, jerk_mean: int, jerk_max: int) -> bool:
-        """True when this epoch closed a bout."""
+    def add(self, samples: int, jerk_mean: int, jerk_max: int, life: "int | None") -> bool:
+        """Returns True if this epoch closed a bout. A journal of version 1 has no `life`."""
         rest_jerk, worn_jerk, bout_epochs, not_worn_epochs = self.limits
         states = self.states
         state = _NO_DATA if samples < _FEWEST_SAMPLES else int(jerk_mean >= rest_jerk)
         states.append(state)
-        self._quiet = self._quiet + 1 if state != _NO_DATA and jerk_max <= worn_jerk else 0
+        if self._had_life != (life is not None):
+            self._had_life, self._lifeless = life is not None, 0
+        lifeless = jerk_max <= worn_jerk if life is None else life < _LEAST_LIFE
+        self._lifeless = self._lifeless + 1 if lifeless and state != _NO_DATA else 0
         closed = self.in_bout
-        if self._quiet >= not_worn_epochs:
+        if self._lifeless >= not_worn_epochs:
             closed = self._take_off(bout_epochs) and closed
         elif not state:
             self._run += 1
@@ -88,15 +92,15 @@ class Rule:
         """Like `add`, but `states` keeps only the last day, and each state with its length."""
         if len(self.states) == TIMELINE_EPOCHS:
             self.states[:1] = b""
-        closed = self.add(epoch["n"], epoch["jerk_mean"], epoch["jerk_max"])
+        closed = self.add(epoch["n"], epoch["jerk_mean"], epoch["jerk_max"], epoch["life"])
         self.states[-1] |= min(max(epoch["length_s"] - _SHORTEST_S, 0), 31) << 3
         return closed
 
     def _take_off(self, bout_epochs: int) -> bool:
-        """Mark the quiet stretch not_worn. True if what led into it is still a bout."""
+        """Mark the lifeless stretch not_worn. True if what led into it is still a bout."""
         states = self.states
         end = len(states)
-        first = max(end - self._quiet, 0)
+        first = max(end - self._lifeless, 0)
         while end > first:
             end -= 1
             if states[end] & _STATE_BITS == _NOT_WORN:

@@ -54,6 +54,7 @@ def record(app: "App", request: "Fields") -> "Steps":
         "recording": recorder.steps is not None,
         "planned": exists(PLAN),
         "files": files,
+        "clock": app.diary.clock.reading,
     }
 
 

@@ -3,7 +3,9 @@
 import json
 import os
 import struct
+from binascii import hexlify
 
+import machine
 from micropython import const
 
 from collar.frames import RATE_HZ
@@ -84,7 +86,14 @@ class Recorder:
 
     def begin(self, plan: "Fields", earlier: list[int]) -> None:
         """Record a plan into a new file. `earlier` are the files that it has already filled."""
-        heading = {"format": FORMAT, "dog": plan["dog"], "label": plan["label"]}
+        diary = self._app.diary
+        heading = {
+            "format": FORMAT,
+            "dog": plan["dog"],
+            "label": plan["label"],
+            "boot": diary.boot,
+        }
+        heading.update(collar=hexlify(machine.unique_id()).decode(), clock=diary.clock.reading)
         self._unwritten = [json.dumps(heading).encode() + b"\n"]
         self.frames_left = plan["seconds"] * RATE_HZ
         self.steps = self._record(earlier[-1] + 1 if earlier else plan["first"], earlier)

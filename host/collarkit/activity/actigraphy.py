@@ -16,7 +16,7 @@ from collar.journal.epoch import EpochSums
 from collar.journal.sleep import STATES
 from collarkit.activity import sweep as scoring
 from collarkit.activity.limits import Limits, checked_limits
-from collarkit.activity.states import SleepBout, SleepTotals, sleep_totals, states_of
+from collarkit.activity.states import RULE_INPUTS, SleepBout, SleepTotals, sleep_totals, states_of
 from collarkit.errors import CollarError
 from collarkit.labels.spans import Span
 from collarkit.progress import Progress, silent
@@ -35,7 +35,7 @@ class Actigraphy(NamedTuple):
     epochs: list[dict[str, Any]]
     """By the names of the journal's fields."""
     features: NDArray[np.int64]
-    """What the rule looks at: rows of sample count, mean jerk and highest jerk."""
+    """What the rule looks at: rows of the RULE_INPUTS."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +96,7 @@ def sleep(
     under 5 s or over 100 days, or a `truth` that marks no sleep in it.
     """
     limits = checked_limits(settings)
-    actigraphy = measure_epochs(recording, progress)
+    actigraphy = measure_epochs(recording, limits, progress)
     edges_s, features = actigraphy.edges_s, actigraphy.features
     states = states_of(features, limits.for_rule())
     labels = [asleep] if isinstance(asleep, str) else asleep
@@ -113,13 +113,15 @@ def sleep(
     )
 
 
-def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigraphy:
+def measure_epochs(
+    recording: Recording, limits: Limits, progress: Progress = silent
+) -> Actigraphy:
     """Cut a recording into epochs. Raises CollarError if it is too short or too long."""
     if recording.times[-1] > _MOST_DAYS * 86400:
         raise CollarError(
             f"{recording.source} spans more than {_MOST_DAYS} days; check its times, or split it"
         )
-    sums, edges_s, epochs = EpochSums(), [], []
+    sums, edges_s, epochs = EpochSums(limits.for_rule()), [], []
     end_s = 0.0
     for start_s, end_s, motion in _seconds(recording):
         if not sums.seconds:
@@ -129,7 +131,7 @@ def measure_epochs(recording: Recording, progress: Progress = silent) -> Actigra
             progress("measuring epochs", end_s, recording.times[-1])
     if sums.seconds:
         epochs.append(_as_journalled(sums))
-    features = np.array([(one["n"], one["jerk_mean"], one["jerk_max"]) for one in epochs])
+    features = np.array([[one[name] for name in RULE_INPUTS] for one in epochs])
     # A last epoch that is too short to judge is left out, since it would count as `no_data`.
     if epochs and end_s - edges_s[-1] < _FEWEST_S:
         end_s, epochs, features = edges_s.pop(), epochs[:-1], features[:-1]

@@ -51,7 +51,12 @@ INSERT INTO loss_positions SELECT collar, place, reason, minutes, boot, noticed_
     SELECT losses.*, boot, max(unix_s), round(uptime_s + noticed_unix_s - unix_s) AS noticed_s
     FROM losses LEFT JOIN boots USING (collar)
     LEFT JOIN clock_readings ON boot = boots.id AND unix_s < noticed_unix_s + 1
-    GROUP BY losses.collar, place, reason)
+    GROUP BY losses.collar, place, reason);
+ALTER TABLE epochs ADD COLUMN life INTEGER;
+ALTER TABLE epochs ADD COLUMN breaths_per_min INTEGER;
+ALTER TABLE behaviours ADD COLUMN model TEXT;
+ALTER TABLE behaviours ADD COLUMN model_file TEXT;
+ALTER TABLE behaviours ADD COLUMN is_event INTEGER NOT NULL DEFAULT false
 """
 MIGRATIONS = [_VERSION_1, _VERSION_2]
 """The SQL that makes each version from the one before. A released step never changes."""
@@ -152,9 +157,9 @@ def store_part(database: sqlite3.Connection, collar: str, part: Part, *, journal
         values,
     ).fetchone()
     database.executemany(
-        "INSERT OR IGNORE INTO behaviours VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO behaviours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
-            (boot, epoch.fields["end_s"], position, bout.label, bout.start_s, bout.seconds)
+            (boot, epoch.fields["end_s"], position, *bout)
             for epoch in part.epochs
             for position, bout in enumerate(epoch.bouts)
         ],

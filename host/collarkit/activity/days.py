@@ -162,7 +162,7 @@ def _behaviour_hours(database: sqlite3.Connection, epochs: Epochs) -> dict[str, 
             first, last = epochs[run.start], epochs[run.stop - 1]
             rows = database.execute(
                 """SELECT label, sum(seconds) FROM behaviours
-                   WHERE boot = ? AND end_s BETWEEN ? AND ? GROUP BY label""",
+                   WHERE boot = ? AND end_s BETWEEN ? AND ? AND NOT is_event GROUP BY label""",
                 (int(first["boot"]), int(first["end_s"]), int(last["end_s"])),
             )
             seconds.update(dict(rows.fetchall()))

@@ -9,9 +9,12 @@ Epochs = NDArray[Any]
 """An array of `EPOCH`."""
 
 STORED = ("boot", "end_s", "length_s", "setup", "n", "jerk_mean", "jerk_max")
+OPTIONAL = ("life", "breaths_per_min")
+ABSENT = -1
+"""Stands for null in the OPTIONAL fields."""
 EPOCH = np.dtype(
     [
-        *((name, "i4") for name in STORED),
+        *((name, "i4") for name in STORED + OPTIONAL),
         ("rest_jerk", "i4"),  # the threshold that judged it
         ("start", "f8"),  # Unix time, or NaN if its boot has no date
         ("end", "f8"),

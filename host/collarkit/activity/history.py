@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.journal.sleep import LONGEST_HOLE_S, Rule
-from collarkit.activity.epochs import EPOCH, STORED, Epochs
+from collarkit.activity.epochs import ABSENT, EPOCH, OPTIONAL, STORED, Epochs
 from collarkit.activity.placement import Boot, place
-from collarkit.activity.states import label_epochs, stretches
+from collarkit.activity.states import RULE_INPUTS, label_epochs, stretches
 from collarkit.activity.swaps import join_collars
 from collarkit.progress import Progress
 from collarkit.recordings.cells import clean_name, name_key
+
+_COLUMNS = ", ".join([*STORED, *(f"ifnull({name}, {ABSENT})" for name in OPTIONAL)])
 
 
 class History(NamedTuple):
@@ -62,9 +64,9 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDA
     boots, parts, given = [], [], []
     ids = database.execute("SELECT id FROM boots WHERE collar = ? ORDER BY rank", (collar,))
     for (boot,) in ids.fetchall():
-        columns = _read_array(database, f"{', '.join(STORED)} FROM epochs", boot, np.int32).T
+        columns = _read_array(database, f"{_COLUMNS} FROM epochs", boot, np.int32).T
         part = np.zeros(columns.shape[1], EPOCH)
-        for name, column in zip(STORED, columns, strict=True):
+        for name, column in zip(STORED + OPTIONAL, columns, strict=True):
             part[name] = column
         readings = _read_array(database, "uptime_s, unix_s, zone_min FROM clock_readings", boot)
         boots.append(Boot(int(part["end_s"].max(initial=0)), readings[:, :2]))
@@ -119,7 +121,7 @@ def _read_losses(
 
 def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
     """Each epoch is judged by the limits that the collar had at the time."""
-    features = np.column_stack([epochs["n"], epochs["jerk_mean"], epochs["jerk_max"]])
+    features = np.column_stack([epochs[name] for name in RULE_INPUTS])
     rules: list[Rule] = []
     for run in stretches(epochs["setup"], epochs["after_break"]):
         limits = setups[epochs["setup"][run.start]][1:]

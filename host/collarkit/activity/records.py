@@ -26,6 +26,8 @@ class Bout(NamedTuple):
     model: str | None = None
     """The name of the model that gave the label. A journal of version 1 does not say."""
     model_file: str | None = None
+    is_event: bool = False
+    """An event is whole, may lie over other bouts, and may have begun before its epoch."""
 
 
 class Epoch(NamedTuple):
@@ -58,7 +60,7 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
     if context:
         data = codec.json_record(codec.CONTEXT, context) + data
     parts: list[Part] = []
-    meanings: dict[int, list[str]] = {}
+    meanings: dict[int, list[Any]] = {}
     trusted = False
     used = position = skipped = end_s = 0
     for start, kind, payload in _frames(data):
@@ -68,10 +70,17 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
             context = check_version(json.loads(payload))
             parts.append(Part(context, []))
             end_s, trusted, skipped = context["uptime_s"], True, 0
-            meanings = {code: [label] for code, label in enumerate(context.get("labels", ()), 1)}
+            meanings = {
+                code: [label, None, None]
+                for code, label in enumerate(context.get("labels", ()), 1)
+            }
         elif kind == codec.LABEL:
             code, *meaning = json.loads(payload)
             meanings[code] = meaning
+        elif kind == codec.EVENTS:
+            if trusted and not skipped and parts[-1].epochs:
+                last = parts[-1].epochs[-1]
+                last.bouts.extend(_events(payload, _seconds_scale(last.fields), meanings))
         elif trusted:
             epoch = _epoch(kind, payload, parts[-1].context["version"], end_s, meanings)
             # Damage that missing epochs do not explain may hide the start of another boot.
@@ -104,6 +113,8 @@ def _is_plausible(kind: int, payload: bytes) -> bool:
     """A checksum of 16 bits alone would now and then pass damaged bytes."""
     if kind in (codec.EPOCH, codec.UNORDERED_EPOCH):
         return len(payload) in _EPOCH_PAYLOAD_BYTES
+    if kind == codec.EVENTS:
+        return bool(codec.unpack_events(payload)) and len(payload) < _EPOCH_PAYLOAD_BYTES.stop
     return (kind, payload[:1], payload[-1:]) in (
         (codec.CONTEXT, b"{", b"}"),
         (codec.LABEL, b"[", b"]"),
@@ -111,18 +122,27 @@ def _is_plausible(kind: int, payload: bytes) -> bool:
 
 
 def _epoch(
-    kind: int, payload: bytes, version: int, near_s: int, meanings: dict[int, list[str]]
+    kind: int, payload: bytes, version: int, near_s: int, meanings: dict[int, list[Any]]
 ) -> Epoch:
     fields = codec.unpack_fields(payload, version, near_s)
-    # A second of the sensor's is not quite one of the clock's, unless the epoch was cut short.
-    scale = fields["length_s"] / EPOCH_S
-    if scale < 0.85:
-        scale = 1
-    bouts, second = [], 0
+    bouts, second, scale = [], 0, _seconds_scale(fields)
     for code, seconds in codec.unpack_bouts(payload[codec.fields_size(version) :], version):
         if code in meanings:
-            label, *model = meanings[code]
+            label, model, file = meanings[code]
             start_s = round(second * scale) if kind == codec.EPOCH else None
-            bouts.append(Bout(label, start_s, seconds * scale, *model))
+            bouts.append(Bout(label, start_s, seconds * scale, model, file))
         second += seconds
     return Epoch(fields, bouts)
+
+
+def _events(payload: bytes, scale: float, meanings: dict[int, list[Any]]) -> Iterator[Bout]:
+    for code, start_s, seconds in codec.unpack_events(payload):
+        if code in meanings:
+            label, model, file = meanings[code]
+            yield Bout(label, round(start_s * scale), seconds * scale, model, file, is_event=True)
+
+
+def _seconds_scale(fields: dict[str, Any]) -> float:
+    """A second of the sensor's is not quite one of the clock's, unless the epoch was cut short."""
+    scale: float = fields["length_s"] / EPOCH_S
+    return scale if scale >= 0.85 else 1

@@ -29,11 +29,13 @@ _ROUTINE = (
     (21.3, "walk"), (21.6, "home"), (22.2, "night"), (24, ""),
 )  # fmt: skip
 _EVENING_H = 20
+_LABELS = {"off": "lying", "twitch": "lying", "dozing": "lying", "scratch": "sitting"}
 _MIXES = {
     "home": {"standing": 3, "sitting": 3, "lying": 3, "walking": 2},
     "walk": {"walking": 5, "trotting": 3, "standing": 1, "running": 1},
 }
-_CLIP_S = 40
+_CLIP_S = 200
+_SCRATCH_S = 4
 
 
 class DeskCollar:
@@ -60,12 +62,19 @@ class DeskCollar:
         self.add_second(motion, label)
 
     def add_second(self, motion: Any, label: str | None) -> None:
-        if label and label not in self._labels:
-            self._labels.add(label)
-            self.diary.use_model("simulated", "", [label])
+        self._learn(label)
         if motion:
             self.diary.add_second(motion, label, True)
         self.finish_writing()
+
+    def report_event(self, label: str, seconds: int, ended_ago_s: int = 0) -> None:
+        self._learn(label)
+        self.diary.add_event(label, (seconds + ended_ago_s) * RATE_HZ, ended_ago_s * RATE_HZ)
+
+    def _learn(self, label: str | None) -> None:
+        if label and label not in self._labels:
+            self._labels.add(label)
+            self.diary.use_model("simulated", "", [label])
 
     def finish_writing(self) -> None:
         while self.diary.poll():
@@ -97,11 +106,14 @@ def simulate_days(path: Path, days: int = 1, seed: int = 0, last: date | None = 
     with tempfile.TemporaryDirectory() as folder:
         collar = DeskCollar(Path(folder), f"simulated-{seed}", SIMULATED_DOG)
         collar.set_time(datetime.combine(first, time(_EVENING_H)).astimezone())
+        last_act = ""
         for day in range(days + 1):
             for act in _day(random)[0 if day else _EVENING_H * 3600 :]:
                 clip = clips[act]
-                label = "lying" if act in ("off", "twitch", "dozing") else act
-                collar.live(clip[collar.uptime.seconds % len(clip)], label)
+                if act != "scratch" and last_act == "scratch":
+                    collar.report_event("scratching", _SCRATCH_S)
+                collar.live(clip[collar.uptime.seconds % len(clip)], _LABELS.get(act, act))
+                last_act = act
             sync(collar, path)
     return SIMULATED_DOG
 
@@ -114,9 +126,11 @@ def _clips(seed: int) -> dict[str, list[SimpleNamespace]]:
         clips[name] = list(_seconds(frames))
     lying = simulate_dog(seed, [("lying", _CLIP_S)]).frames
     sigh = np.sin(np.arange(len(lying)) / 9)[:, None] * [1, 0.5, 1, 0.5, 0.5, 0.5]
-    clips["dozing"] = list(_seconds(lying + np.rint(sigh * 18)))
+    clips["dozing"] = list(_seconds(lying + np.rint(sigh * 8)))
     clips["twitch"] = list(_seconds(lying + np.rint(sigh * 160)))
-    clips["off"] = clips["lying"]
+    on_a_table = np.random.default_rng(seed).normal([0, 0, 2048, 0, 0, 0], 6, lying.shape)
+    clips["off"] = list(_seconds(np.rint(on_a_table)))
+    clips["scratch"] = clips["running"]
     return clips
 
 
@@ -124,7 +138,7 @@ def _seconds(frames: Any) -> Iterator[SimpleNamespace]:
     motion = Motion()
     for second in frames.reshape(-1, RATE_HZ, 6):
         motion.step(bytearray(fifo_bytes(second)))
-        yield SimpleNamespace(**vars(motion))
+        yield SimpleNamespace(**vars(motion) | {"samples": motion.samples[:]})
 
 
 def _day(random: np.random.Generator) -> list[str]:
@@ -149,6 +163,7 @@ def _moving(mix: dict[str, int], seconds: int, random: np.random.Generator) -> l
     acts: list[str] = []
     while len(acts) < seconds:
         acts += [choices[random.integers(len(choices))]] * int(random.integers(10, 70))
+        acts += ["scratch"] * _SCRATCH_S if random.random() < 0.02 else []
     return acts
 
 

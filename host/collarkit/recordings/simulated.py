@@ -18,10 +18,12 @@ class _Style(NamedTuple):
     beat_hz: float
     bounce_g: float
     sway_dps: float
+    lurch: float = 1
+    """The share of the side-to-side movement, which comes at half the beat."""
 
 
 _STYLES = {
-    "lying": _Style(65, 0.3, 0.004, 0.4),
+    "lying": _Style(65, 0.3, 0.004, 0.4, lurch=0),  # its beat is its breathing, 18 a minute
     "sitting": _Style(-30, 1.2, 0.03, 3),
     "standing": _Style(10, 0.9, 0.05, 6),
     "walking": _Style(15, 2.6, 0.35, 90),
@@ -73,7 +75,7 @@ def _bout(
     axes = np.array([up, side, np.cross(side, up)])
     bounce = [
         np.sin(phase) + 0.3 * np.sin(2 * phase),
-        0.4 * np.sin(phase / 2),
+        0.4 * style.lurch * np.sin(phase / 2),
         0.5 * np.cos(phase),
     ]
     sway = [0.5 * np.sin(phase / 2), np.cos(phase), 0.7 * np.cos(phase / 2)]

@@ -1,0 +1,233 @@
+# Looks for breathing in a minute of acceleration: whether there is any, and at what rate.
+#
+# A collar on a table gives white noise, and one on a neck moves with each breath. So the
+# acceleration is summed to 4 Hz, freed of drift and knocks, and correlated with its own past. Any
+# correlation is a sign of life, and the highest peak of its spectrum gives the rate. The last
+# seconds of the minute go to that spectrum, so that no one second costs much.
+# Signs are restored as rhythm.py explains.
+
+from array import array
+
+import micropython
+from micropython import const
+
+from collar.pointers import ptr32
+
+_HALF = const(0x20000000)
+_MASK = const(0x3FFFFFFF)
+
+_LAGS = const(40)  # 10 s, in which the slowest breath fits
+_LIFE_LAGS = const(24)
+_LISTENING_S = const(55)
+_BINS = const(34)  # from 6 to 72 breaths a minute, in steps of 2
+_BINS_PER_S = const(7)
+
+# Places in `state`. The first three are for each axis.
+_LAST = const(0)
+_LEVEL = const(3)
+_DRIFT = const(6)
+_USUAL_STEP = const(9)  # of the three axes together, in 32nds
+_SUMS = const(10)  # for each lag from 0
+_HISTORY = const(51)  # the newest sample first, each with three axes
+_HISTORY_END = const(183)
+_SPECTRUM = const(51)  # takes the history's place once the listening is over
+
+_LARGEST = const(850)  # 33 mg. A minute's sum of products stays under 2^29
+_FLOOR = const(2700)  # the energy of 0.08 mg, under which rounding would look like movement
+_CLEAR = const(6400)  # a third of what a pure tone gives
+
+
+@micropython.viper
+def listen(samples: ptr32, state: ptr32, usable: int) -> int:
+    """Add a second of Motion's samples to the sums. One that is not `usable` counts as zeros."""
+    i = _HISTORY_END - 1
+    while i >= _HISTORY + 12:
+        state[i] = state[i - 12]
+        i -= 1
+    at = 12
+    out = _HISTORY + 9
+    while out >= _HISTORY:
+        size = 0
+        axis = 0
+        while axis < 3:
+            i = at + axis
+            total = (
+                samples[i] + samples[i + 6] + samples[i + 12] + samples[i + 18] + samples[i + 24]
+            )
+            step = total - state[_LAST + axis]
+            state[_LAST + axis] = total
+            state[out + axis] = step
+            size += step if step > 0 else 0 - step
+            axis += 1
+        # A step far beyond the usual ones is a knock or a shift, and the filter starts anew.
+        limit = ((state[_USUAL_STEP] * 3) >> 5) + 8
+        if usable:
+            usual = (
+                state[_USUAL_STEP] - (state[_USUAL_STEP] >> 5) + (size if size < limit else limit)
+            )
+            state[_USUAL_STEP] = usual if usual < 131072 else 131072
+        axis = 0
+        while axis < 3:
+            level = ((state[_LEVEL + axis] + _HALF) & _MASK) - _HALF
+            drift = ((state[_DRIFT + axis] + _HALF) & _MASK) - _HALF
+            if usable and size <= limit:
+                # Two high-pass filters in a row, which leave nothing of a steady drift.
+                level += ((((state[out + axis] + _HALF) & _MASK) - _HALF) << 5) - (
+                    (level + 4) >> 3
+                )
+                drift += (level - drift + 16) >> 5
+            else:
+                level = drift
+            state[_LEVEL + axis] = level
+            state[_DRIFT + axis] = drift
+            step = (level - drift + 32) >> 6
+            state[out + axis] = (
+                _LARGEST if step > _LARGEST else -_LARGEST if step < -_LARGEST else step
+            )
+            axis += 1
+        at += 30
+        out -= 3
+    i = _HISTORY
+    out = _SUMS if usable else _HISTORY
+    while out < _HISTORY:
+        state[out] = (
+            state[out]
+            + state[_HISTORY] * state[i]
+            + state[_HISTORY + 1] * state[i + 1]
+            + state[_HISTORY + 2] * state[i + 2]
+            + state[_HISTORY + 3] * state[i + 3]
+            + state[_HISTORY + 4] * state[i + 4]
+            + state[_HISTORY + 5] * state[i + 5]
+            + state[_HISTORY + 6] * state[i + 6]
+            + state[_HISTORY + 7] * state[i + 7]
+            + state[_HISTORY + 8] * state[i + 8]
+            + state[_HISTORY + 9] * state[i + 9]
+            + state[_HISTORY + 10] * state[i + 10]
+            + state[_HISTORY + 11] * state[i + 11]
+        )
+        i += 3
+        out += 1
+    return 0
+
+
+@micropython.viper
+def normalise_sums(state: ptr32) -> int:
+    """Turn the sums into correlations, in 1024ths, that fade with the lag.
+
+    Returns the mean square of the first ones before that fading, in 4096ths.
+    """
+    energy = state[_SUMS] + _FLOOR
+    shift = 0
+    while energy >> shift > 0x7FFFF:
+        shift += 1
+    squares = 0
+    lag = 1
+    while lag <= _LAGS:
+        total = (((state[_SUMS + lag] + _HALF) & _MASK) - _HALF) >> shift
+        total = (total << 10) // (energy >> shift)
+        if lag <= _LIFE_LAGS:
+            squares += total * total
+        state[_SUMS + lag] = (total * (_LAGS + 1 - lag) * 25 + 512) >> 10
+        lag += 1
+    return (squares // _LIFE_LAGS) >> 8
+
+
+@micropython.viper
+def fill_spectrum(state: ptr32, first: int) -> int:
+    """The power in some bins from `first` on, by Clenshaw's recurrence. A pure tone has 20,000."""
+    index = first
+    while index < first + _BINS_PER_S and index < _BINS:
+        # Twice the cosine of the bin's angle for one sample, in 4096ths, from its power series.
+        square = ((index + 3) * (index + 3) * 2875) >> 8
+        fourth = (square * square) >> 12
+        cosine = 8192 - square + ((fourth * (4096 - square // 30 + fourth // 1680)) >> 12) // 12
+        near = 0
+        far = 0
+        at = _SUMS + _LAGS
+        while at > _SUMS:
+            total = ((state[at] + _HALF) & _MASK) - _HALF + ((cosine * near + 2048) >> 12) - far
+            far = near
+            near = total
+            at -= 1
+        total = 1024 + ((cosine * near) >> 12) - 2 * far
+        state[_SPECTRUM + index] = total if total > 0 else 0
+        index += 1
+    return 0
+
+
+@micropython.viper
+def find_rate(state: ptr32) -> int:
+    """Breaths a minute, or 0 if no peak is clear."""
+    best = _SPECTRUM + 1
+    i = best
+    while i < _SPECTRUM + _BINS - 1:
+        if state[i] > state[best]:
+            best = i
+        i += 1
+    top = state[best]
+    if top < state[best - 1] or top < state[best + 1]:
+        return 0
+    # In 16ths of a breath, from the parabola through the peak and its neighbours.
+    curve = 2 * top - state[best - 1] - state[best + 1] + 1
+    rate = (best - _SPECTRUM + 3) * 32 + (state[best + 1] - state[best - 1]) * 16 // curve
+
+    # A breath is not a sine wave, so the peak may be its second harmonic.
+    i = _SPECTRUM - 3 + ((rate + 32) >> 6)
+    if i > _SPECTRUM:
+        half = state[i]
+        below = state[i - 1]
+        above = state[i + 1]
+        is_peak = (
+            half * 9 > (below if below > above else above) * 8 and half * 7 > (below + above) * 4
+        )
+        if is_peak and half * 10 > top:
+            if half * 6 < top:
+                return 0  # it could be either
+            top += half >> 1
+            rate >>= 1
+    return (rate + 8) >> 4 if top > _CLEAR and rate >= 120 else 0
+
+
+@micropython.viper
+def clear_minute(state: ptr32) -> int:
+    i = _SUMS
+    while i < _HISTORY_END:
+        state[i] = 0
+        i += 1
+    return 0
+
+
+class Breathing:
+    """Takes each second of a minute, and then gives that minute's measures."""
+
+    def __init__(self) -> None:
+        self._state = array("i", [0] * _HISTORY_END)
+        self._state[_USUAL_STEP] = 8192
+        self.clear()
+
+    def clear(self) -> None:
+        clear_minute(self._state)
+        self._seconds = self._usable_seconds = self._mean_square = 0
+
+    def add(self, samples: "ptr32 | None", usable: bool) -> None:
+        """`samples` are Motion's, or None for a second that was lost."""
+        analysed = self._seconds - _LISTENING_S
+        self._seconds += 1
+        if analysed >= 0:
+            if not analysed:
+                self._mean_square = normalise_sums(self._state)
+            fill_spectrum(self._state, analysed * _BINS_PER_S)
+        elif samples:
+            listen(samples, self._state, int(usable))
+            self._usable_seconds += usable
+
+    def measures(self) -> "tuple[int, int | None]":
+        """The sign of life, and the breaths a minute if they are clear.
+
+        White noise correlates more by chance in fewer seconds, which the sign of life allows for.
+        """
+        while self._seconds * _BINS_PER_S < _LISTENING_S * _BINS_PER_S + _BINS:
+            self.add(None, False)
+        life = self._mean_square * self._usable_seconds // _LISTENING_S
+        enough = self._usable_seconds * 2 > _LISTENING_S
+        return life, (find_rate(self._state) or None) if enough else None
