@@ -61,6 +61,11 @@ class Model:
         return isinstance(KINDS[self.kind], CollarKind) and features_run_on_collar(self.features)
 
     @property
+    def event_labels(self) -> tuple[str, ...]:
+        """The labels that are over in a few seconds, and that the collar reports as events."""
+        return ()
+
+    @property
     def feature_names(self) -> list[str]:
         """Of the features that the model may use, in order."""
         return feature_names(self.features)[: self.feature_count]

@@ -50,6 +50,16 @@ def predict(
     rest_jerk: int = DEFAULT_REST_JERK,
     progress: Progress = silent,
 ) -> Prediction:
+    return predict_windows(model, recording, calibrate, rest_jerk, progress)[1]
+
+
+def predict_windows(
+    model: Model,
+    recording: Recording,
+    calibrate: Calibration | None,
+    rest_jerk: int,
+    progress: Progress,
+) -> tuple[Windows, Prediction]:
     posture: Posture = first_five_seconds
     if calibrate is not None:
         from collarkit.training.catalogue import recipe_of  # slow: it imports scikit-learn
@@ -62,7 +72,7 @@ def predict(
             f"{recording.source} has no unbroken run as long as one window; "
             "`collar inspect` shows its length and gaps"
         )
-    return prediction
+    return windows, prediction
 
 
 def run_model(
