@@ -85,6 +85,7 @@ def train(
     folds: int = TrainOptions.folds,
     no_gyro: bool = False,
     merge: Mapping[str, Names] | None = None,
+    background: str | None = None,
     adapt_to: Data = (),
     calibrate: Calibration | None = None,
     turn: float | Literal["random"] | None = None,
@@ -102,7 +103,7 @@ def train(
     from collarkit.training.train import train
 
     conditions = Conditions(calibrate, turn, neck_axis, _names(disturb), seed)
-    options = TrainOptions(recipe, classifier, conditions, folds, not no_gyro)
+    options = TrainOptions(recipe, classifier, conditions, folds, not no_gyro, background)
     general = _recordings(data, progress)
     both = merge_labels(general + _recordings(adapt_to, progress), merge or {})
     return train(both[: len(general)], name, options, both[len(general) :], progress)
@@ -113,6 +114,7 @@ def evaluate(
     data: Data,
     *,
     merge: Mapping[str, Names] | None = None,
+    background: str | None = None,
     calibrate: Calibration | None = None,
     turn: float | Literal["random"] | None = None,
     neck_axis: str | None = None,
@@ -132,7 +134,7 @@ def evaluate(
         calibrate, turn, neck_axis or neck_axis_of(model), _names(disturb), seed
     )
     recordings = merge_labels(_recordings(data, progress), merge or {})
-    return evaluate(model, recordings, conditions, progress)
+    return evaluate(model, recordings, conditions, progress, background)
 
 
 def predict(

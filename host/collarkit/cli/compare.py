@@ -4,7 +4,12 @@ import argparse
 from pathlib import Path
 
 from collarkit.cli.arguments import Commands, add_command
-from collarkit.cli.models import add_training_options, read_labelled, training_options
+from collarkit.cli.models import (
+    add_background,
+    add_training_options,
+    read_labelled,
+    training_options,
+)
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
 from collarkit.errors import CollarError
 
@@ -14,6 +19,7 @@ _DEFAULT_RECIPES = ("default", "kumpulainen:tree", "kumpulainen:svm")
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "compare", _compare, "Compare recipes on the same folds.")
     add_training_options(parser)
+    add_background(parser)
     parser.add_argument(
         "--recipes",
         "--recipe",
@@ -26,7 +32,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "reproduce", _reproduce, "Rebuild a paper's tables on data.")
     parser.add_argument("paper", choices=("kumpulainen", "gerencser", "quaternion"))
     add_training_options(parser)
-    parser.set_defaults(sensor=None)
+    parser.set_defaults(sensor=None, background=None)
     parser.add_argument(
         "--dog-info",
         type=Path,

@@ -30,6 +30,7 @@ def add_commands(commands: Commands) -> None:
         commands, "train", _train, "Train a model and validate it on unseen dogs."
     )
     add_training_options(parser)
+    add_background(parser)
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="the folder to write"
     )
@@ -62,6 +63,15 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", _evaluate, "Score a model on labelled recordings.")
     _add_model(parser)
     _add_data_and_conditions(parser)
+    add_background(parser)
+
+
+def add_background(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--background",
+        metavar="NAME",
+        help="a label for all the unlabelled time, where only a few behaviours are marked",
+    )
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -80,7 +90,9 @@ def training_options(
     args: argparse.Namespace, recipe: str, classifier: str | None
 ) -> TrainOptions:
     conditions = _conditions(args, TrainOptions.conditions.neck_axis)
-    return TrainOptions(recipe, classifier, conditions, args.folds, not args.no_gyro)
+    return TrainOptions(
+        recipe, classifier, conditions, args.folds, not args.no_gyro, args.background
+    )
 
 
 def read_labelled(
@@ -282,7 +294,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     conditions = _conditions(args, neck_axis_of(model))
     with progress_display() as progress:
         recordings = read_labelled(args, progress)
-        scores = evaluate(model, recordings, conditions, progress)
+        scores = evaluate(model, recordings, conditions, progress, args.background)
     if strange := sorted(set(scores.truth) - set(model.labels)):
         say(f"The model lacks {', '.join(strange)}: those windows count as errors.")
     if args.json:

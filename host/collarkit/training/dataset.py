@@ -13,6 +13,7 @@ from collarkit.export.model import MAX_LABELS, MAX_NAME_LENGTH
 from collarkit.recordings.copies import without_copies
 from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
+from collarkit.training.background import with_background
 from collarkit.training.wearing import without_gyro
 
 MIN_LABEL_S = 10
@@ -45,9 +46,14 @@ def label_seconds(recordings: Sequence[Recording]) -> dict[str, float]:
 
 
 def prepare(
-    recordings: Sequence[Recording], use_gyro: bool = True, adapt_to: Sequence[Recording] = ()
+    recordings: Sequence[Recording],
+    use_gyro: bool = True,
+    adapt_to: Sequence[Recording] = (),
+    background: str | None = None,
 ) -> Dataset:
     """Settle the spellings, copies, labels and sensors. Raises CollarError for too little data."""
+    recordings, named = with_background(recordings, background)
+    adapt_to, own_named = with_background(adapt_to, background)
     spelled = spelled_alike([*recordings, *adapt_to], [UNKNOWN])
     own, own_notes = without_copies(spelled[len(recordings) :])
     if len(dogs := sorted({recording.dog for recording in own})) > 1:
@@ -60,7 +66,7 @@ def prepare(
     if own and not label_seconds(own):
         raise CollarError("the data to adapt to has no labels; add them with `collar label`")
     general, notes = without_copies(spelled[: len(recordings)], preferred=own)
-    notes += own_notes
+    notes += own_notes + named + own_named
     notes += [
         f"Left out {r.source}: it has no labels." for r in general + own if not label_seconds([r])
     ]
@@ -93,7 +99,9 @@ def prepare(
 def _check_labels(found: dict[str, float], usable: dict[str, float]) -> None:
     if len(found) == 1:
         raise CollarError(
-            f"the data has only one label ({next(iter(found))}); record a second behaviour"
+            f"the data has only one label ({next(iter(found))})",
+            "label a second behaviour, or name the unlabelled time with ",
+            Option("background", "other"),
         )
     if len(usable) < 2:
         raise CollarError(

@@ -8,9 +8,11 @@ from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
+from collarkit.recordings.cells import name_key
 from collarkit.recordings.copies import count_remembered, without_copies
 from collarkit.recordings.names import final_names, spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
+from collarkit.training.background import is_labelled, with_background
 from collarkit.training.catalogue import recipe_of
 from collarkit.training.options import NECK_AXES, Conditions
 from collarkit.training.prediction import run_model
@@ -24,14 +26,18 @@ def evaluate(
     recordings: Sequence[Recording],
     conditions: Conditions = Conditions(),  # noqa: B008 (frozen)
     progress: Progress = silent,
+    background: str | None = None,
 ) -> Scores:
     """Score `model` on the recordings' labelled windows, worn under `conditions`.
 
     Windows with a label that the model lacks count as errors. The result's `split` says whether
-    the model was trained on any of this signal. Raises CollarError if nothing can be scored.
+    the model was trained on any of this signal. `background` names the unlabelled time; see
+    `background_for` for its default. Raises CollarError if nothing can be scored.
     """
     if not recordings:
         raise CollarError("there are no recordings to score")
+    background = background_for(model, recordings) if background is None else background
+    recordings, _ = with_background(recordings, background)
     recordings, _ = without_copies(spelled_alike(recordings, [UNKNOWN, *model.labels]))
     spellings = final_names([UNKNOWN, *model.labels], {})
     recipe = recipe_of(model)
@@ -71,6 +77,18 @@ def evaluate(
             f"({', '.join(model.labels)}) have nothing in common; rename the data's"
         )
     return scores
+
+
+def background_for(model: Model, recordings: Sequence[Recording]) -> str | None:
+    """The model's name for unlabelled time, if the data is marked as its training data was.
+
+    That is not so where the data has no labels, or has that name among them.
+    """
+    name = model.provenance.get("background")
+    if not isinstance(name, str) or not any(map(is_labelled, recordings)):
+        return None
+    present = {name_key(label) for recording in recordings for label in recording.label_names}
+    return None if name_key(name) in present else name
 
 
 def neck_axis_of(model: Model) -> str:

@@ -44,6 +44,8 @@ class TrainOptions:
     folds: int = 5
     """At most; with as many as there are dogs, each dog is left out in turn."""
     use_gyro: bool = True
+    background: str | None = None
+    """A label for all the unlabelled time. None leaves that time out."""
 
     def __post_init__(self) -> None:
         if self.folds < 2:

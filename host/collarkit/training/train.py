@@ -65,7 +65,7 @@ def train(
     give the same model. Raises CollarError for too little data, or signal under two dogs' names.
     """
     recipe, classifier = choose(options)
-    data = prepare(recordings, options.use_gyro, adapt_to)
+    data = prepare(recordings, options.use_gyro, adapt_to, options.background)
     if recipe.needs_gyro and not data.has_gyro:
         raise CollarError(f"the recipe {options.recipe} needs a gyro in every recording")
     data = replace(data, assumed_standing=recipe.assumed_standing(data.recordings, options))
@@ -102,6 +102,7 @@ def train(
             "recipe": options.recipe,
             "classifier": classifier,
             **vars(options.conditions),
+            "background": options.background,
             "dogs": sorted({recording.dog for recording in used}),
             "seconds": data.seconds,
             **remember_signal(used),
