@@ -32,6 +32,7 @@ test: install
 lint: install $(STUBS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PYTHONPATH=firmware $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(MYPY_MICROPYTHON) firmware
 	MYPYPATH=firmware:host/collarkit/device:host/collarkit/virtual $(MYPY_MICROPYTHON) \

@@ -29,18 +29,18 @@ SENSOR_MA = {True: 3.8, False: 0.5}  # with the gyro, and without
 
 
 def prepare(folder: Path) -> None:
-    """A flashed collar with a day in its journal and a recording of 25 minutes' running."""
+    """A flashed collar with a day in its journal and a recording of 20 minutes' running."""
     simulate_days(folder / "source.db")
     (folder / "journal").mkdir()
     with open_database(folder / "source.db") as database:
         for name, data in database.execute("SELECT name, data FROM journal_files"):
             (folder / "journal" / name).write_bytes(data)
-    with VirtualCollar(folder, simulate_dog(3, [("running", 1510)]), math.inf) as virtual:
+    with VirtualCollar(folder, simulate_dog(3, [("running", 1210)]), math.inf) as virtual:
         copy = ["connect", virtual.port, "cp", "-r", str(folder / "journal"), ":"]
         subprocess.run([sys.executable, "-m", "mpremote", *copy], check=True, capture_output=True)
         flash(virtual.port, FlashOptions())
         with connect(virtual.port) as collar:
-            start_recording(collar, 25, at_boot=True)
+            start_recording(collar, 20, at_boot=True)
         virtual.power_cycle()
         with connect(virtual.port) as collar:
             while collar.ask("record")["planned"]:

@@ -1,9 +1,12 @@
 """The functions that `import collarkit` gives."""
 
+import ast
+import re
 import subprocess
 import sys
 from dataclasses import fields
 from inspect import signature
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +110,17 @@ def test_mistakes_name_keywords_and_never_flags(dogs, call, words):
     with pytest.raises(ck.CollarError, match=words) as raised:
         call(dogs)
     assert " --" not in str(raised.value)
+
+
+def test_no_message_of_the_library_names_a_flag_of_the_command_line():
+    package = Path(ck.__file__).parent
+    named = [
+        (path.name, node.value)
+        for path in package.rglob("*.py")
+        if path.parent.name != "cli"
+        for call in ast.walk(ast.parse(path.read_text()))
+        if isinstance(call, ast.Raise)
+        for node in ast.walk(call)
+        if isinstance(node, ast.Constant) and re.search(r"(^|[ `])--[a-z]", str(node.value))
+    ]
+    assert named == []

@@ -96,7 +96,7 @@ def test_convert_overwrites_only_when_asked_and_never_its_input(cli, tmp_path):
 
 def test_inspect_finds_gaps_clipping_and_frozen_stretches(cli, tmp_path):
     values = VALUES.copy()
-    values[20:170] = values[20]
+    values[20:170, :3] = values[20, :3]
     values[300:310:2, 0] = 1.9999
     labels = [label.replace("trotting", "$\\x^ \x1b[2J") for label in LABELS]
     times = DOG.times + 2.5 * (DOG.times >= 2)

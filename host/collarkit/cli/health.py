@@ -88,7 +88,10 @@ def _config(args: argparse.Namespace) -> None:
             value = json.loads(value, parse_constant=str)
     change = {} if args.value is None else {"key": args.key, "value": value}
     with connect(one_port(args)) as collar:
+        earlier = collar.ask("config")["settings"] if args.key == "name" else {}
         stored = collar.ask("config", **change)["settings"]
+    if earlier.get("standing") and not stored["standing"]:
+        say(f"The calibration was {earlier['name']}'s, so it is cleared. Run `collar calibrate`.")
     settings = {key: stored.get(key) for key in ([args.key] if args.key else DEFAULTS)}
     texts = {key: v if isinstance(v, str) else json.dumps(v) for key, v in settings.items()}
     if args.json:

@@ -1,4 +1,4 @@
-"""Unpacks the blocks that `collar.packing` makes, and gives each frame its real time."""
+"""Unpacks the blocks that the collar packs, and gives each frame its real time."""
 
 import struct
 import zlib

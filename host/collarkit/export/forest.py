@@ -1,4 +1,4 @@
-"""A forest, as the table that collar.forest walks.
+"""A forest, as the table that collar.inference.forest walks.
 
 The trees' inputs are `columns` (indices of features) followed by the projections. `banks` holds
 none, one or two lists of projections; the second applies when the column `switch` is not zero.

@@ -1,4 +1,4 @@
-"""A quadratic form's AST in integers, as the table that collar.quadratic scores.
+"""A quadratic form's AST in integers, as the table that collar.inference.quadratic scores.
 
 `columns` holds indices of features. Each of `forms` is a label's: its `constant`, its `centres`
 (one for each column) and its `rows`, whose `weights` apply to the columns from `first` on.

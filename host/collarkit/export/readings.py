@@ -1,6 +1,6 @@
 """The raw readings that the quaternion paper compares orientation with. For the host only.
 
-They are summed up as collar.quaternion sums up tilt: a mean, and the mean distance from it.
+They are summed up as the `quaternion` features sum up tilt: a mean, and the mean distance from it.
 """
 
 import numpy as np

@@ -121,9 +121,9 @@ def _clipped(values: NDArray[np.floating]) -> NDArray[np.bool]:
 
 
 def _frozen(samples: Samples) -> list[list[int]]:
-    """The first and last row of each stretch with no change at all: a live sensor has noise."""
+    """The first and last row of each stretch of one acceleration: a live sensor has noise."""
     same = np.ones(len(samples.times) - 1, bool)
-    for signal in samples.values.T:
+    for signal in samples.values.T[:3]:
         same &= signal[1:] == signal[:-1]
     edges = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
     long = edges[:, 1] - edges[:, 0] + 1 >= round(_FROZEN_S * samples.rate_hz)

@@ -49,7 +49,7 @@ class Discriminants:
 
 
 def project(values: NDArray[Any], bank: list[Parameters]) -> NDArray[np.int64]:
-    """What collar.forest computes for one window, for many."""
+    """What collar.inference.forest computes for one window, for many."""
     weights, shifts, biases = (
         np.array([projection[key] for projection in bank]) for key in ("weights", "shift", "bias")
     )
