@@ -18,6 +18,7 @@ from collarkit.text import printable
 
 _COLOURS = ("#56b4e9", "#009e73", "#e69f00", "#cc79a7", "#f0e442", "#d55e00", "#0072b2", "#b19cd9")
 _LONGEST_TIMELINE = 300
+_EVENTS_SHOWN = 3
 
 
 class LiveView:
@@ -30,19 +31,31 @@ class LiveView:
         self._colours = {"unknown": "grey50"}
         self._palette = cycle(_COLOURS)
         self._label = ""
+        self._events: deque[Text] = deque(maxlen=_EVENTS_SHOWN)
+        self._event_counts: Counter[str] = Counter()
 
     def add(self, event: Outcome) -> None:
         if event["kind"] == "label":
             self._label, self._confidence = printable(event["label"]), event["confidence"]
-            if self._label not in self._colours:
-                self._colours[self._label] = next(self._palette)
+            self._give_colour(self._label)
             self._timeline.append(self._label)
             self._seconds[self._label] += 1
+            return
+        if event["kind"] == "event":
+            label = printable(event["label"])
+            self._give_colour(label)
+            self._event_counts[label] += 1
+            line = f"{printable(describe_event(event))} ({self._event_counts[label]} so far)"
+            self._events.append(Text(line, self._colours[label]))
             return
         self._note = printable(describe_event(event))
         if event["kind"] in ("gap", "fault", "start"):
             self._label = ""
             self._timeline.append(None)
+
+    def _give_colour(self, label: str) -> None:
+        if label not in self._colours:
+            self._colours[label] = next(self._palette)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         now = Text("waiting for a label", "dim")
@@ -60,7 +73,8 @@ class LiveView:
             time = str(timedelta(seconds=seconds))
             totals.add_row(Text(label, colour), bar, time, f"{seconds / whole:4.0%}")
         note = [Text(self._note, "yellow")] if self._note else []
-        body = Group(now, "", timeline, "", totals, *note)
+        events = [Text(), *self._events] if self._events else []
+        body = Group(now, "", timeline, "", totals, *events, *note)
         yield Panel(body, title=Text(printable(self._heading)), title_align="left")
 
 

@@ -122,6 +122,9 @@ def describe_event(event: Outcome) -> str:
     match event["kind"]:
         case "gap":
             return f"lost {event['lost']} samples at {event['t']:.2f} s: {event['reason']}"
+        case "event":
+            when = f"from {event['start']:.2f} to {event['end']:.2f} s"
+            return f"event: {event['label']} {when}, {event['confidence']:.0%} sure"
         case "start":
             return f"restarted: {describe_collar(event)}"
         case "sleep_hourly":

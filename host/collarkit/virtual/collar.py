@@ -126,7 +126,8 @@ class VirtualCollar:
     def _write_wearer(self, path: Path) -> dict[str, Any]:
         # The simulated dog lies still at first, which is what `collar doctor` asks for.
         routine = [("lying", 8), *((name, 12) for name in BEHAVIOURS[1:]), ("walking", 12)]
-        wearer = self._replay or simulate_dog(0, routine)
+        events = [("scratching", 13, 3), ("shaking", 26, 1)]
+        wearer = self._replay or simulate_dog(0, routine, events)
         path.write_bytes(fifo_bytes(wearer.frames))
         gaps = [
             [
