@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,20 @@ from numpy.typing import NDArray
 
 from collar.inference.pipeline import UNKNOWN
 from collarkit.tables import Table
+from collarkit.training.bouts import Bout
 
 Texts = NDArray[np.object_]
+
+# The fields with an entry for each window, and their headings in a table.
+_COLUMNS = {
+    "dogs": "dog",
+    "sources": "source",
+    "times": "t",
+    "truth": "truth",
+    "predicted": "predicted",
+    "confidences": "confidence",
+    "folds": "fold",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +40,9 @@ class Scores:
     predicted: Texts
     confidences: NDArray[np.float64]
     folds: NDArray[np.int64]
+    found: tuple[tuple[int, Bout], ...] = ()
+    """Every bout and event that the model gave, in labelled time or not, after the index of its
+    recording."""
 
     def __repr__(self) -> str:
         accuracy = f"accuracy {self.accuracy:.1%}, " if len(self.truth) else ""
@@ -36,19 +51,17 @@ class Scores:
 
     def table(self) -> Table:
         """A column for each property of the windows, for `pandas.DataFrame(scores.table())`."""
-        names = ("dog", "source", "t", "truth", "predicted", "confidence", "fold")
-        columns = (getattr(self, field.name).tolist() for field in fields(self)[1:])
-        return dict(zip(names, columns, strict=True))
+        return {heading: getattr(self, name).tolist() for name, heading in _COLUMNS.items()}
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        names = [field.name for field in fields(cls)[1:]]
-        return cls(
-            parts[0].split, *(np.concatenate([getattr(p, n) for p in parts]) for n in names)
-        )
+        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
+        found = tuple(each for part in parts for each in part.found)
+        return cls(parts[0].split, **columns, found=found)
 
     def subset(self, rows: NDArray[np.bool_]) -> "Scores":
-        return Scores(self.split, *(getattr(self, field.name)[rows] for field in fields(self)[1:]))
+        """Some of the windows. The bouts all stay."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
     @property
     def correct(self) -> NDArray[np.bool_]:
