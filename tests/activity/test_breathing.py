@@ -9,6 +9,7 @@ from scipy import signal
 import collarkit as ck
 from collarkit.recordings.recording import to_frames
 from collarkit.recordings.simulated import simulate_dog
+from collarkit.recordings.writer import write_recording
 
 NOISE_G = 0.0033  # an MPU-6050's
 
@@ -103,3 +104,11 @@ def test_real_dogs_are_worn_and_their_rate_agrees_with_the_gyro(real_data):
                     errors += [abs(quiet[-1] - by_gyro)] if quiet[-1] and by_gyro else []
     assert np.mean([rate is not None for rate in quiet]) >= 0.65
     assert np.mean(np.array(errors) <= 2) >= 0.95
+
+
+def test_the_command_gives_the_median_rate_and_its_limits(cli, tmp_path):
+    phase = 2 * np.pi * np.cumsum(np.repeat([12, 15, 40], 6000)) / 6000
+    write_recording(sensed(0.005 * np.sin(phase)), tmp_path / "night.csv")
+    shown = cli("sleep", tmp_path / "night.csv")
+    assert "at rest: 15, the median of 3 clear" in shown.out
+    assert "no diagnosis" in shown.err

@@ -34,7 +34,7 @@ _SPECTRUM = const(51)  # takes the history's place once the listening is over
 
 _LARGEST = const(850)  # 33 mg. A minute's sum of products stays under 2^29
 _FLOOR = const(2700)  # the energy of 0.08 mg, under which rounding would look like movement
-_CLEAR = const(6400)  # a third of what a pure tone gives
+_CLEAR = const(6700)  # a third of what a pure tone gives
 
 
 @micropython.viper

@@ -45,6 +45,8 @@ class Sleep(SleepTotals):
     settings: Limits
     epochs: list[dict[str, Any]]
     """For each epoch, its start `t`, its `state` and its features."""
+    median_breaths_per_min: float | None
+    """Over the epochs that have a rate, if any has."""
     score: dict[str, float | None] | None
     """The agreement with `truth`, if that was given."""
     unmarked_is_awake: bool
@@ -102,10 +104,13 @@ def sleep(
     labels = [asleep] if isinstance(asleep, str) else asleep
     marks = None if truth is None else scoring.truth_of(edges_s, truth, labels)
     rows = scoring.sweep(edges_s, features, limits, marks) if sweep else None
+    epochs = _epoch_rows(actigraphy, states)
+    rates = [epoch["breaths_per_min"] for epoch in epochs if epoch["breaths_per_min"]]
     return Sleep(
         **vars(sleep_totals(edges_s, states)),
         settings=limits,
-        epochs=_epoch_rows(actigraphy, states),
+        epochs=epochs,
+        median_breaths_per_min=float(np.median(rates)) if rates else None,
         score=scoring.score(states, marks) if marks else None,
         unmarked_is_awake=bool(marks and marks.unmarked_is_awake),
         sweep=rows,

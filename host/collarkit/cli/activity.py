@@ -112,6 +112,11 @@ def _show_sleep(result: "Sleep") -> None:
         show_table([("bout from", "to", "minutes", "restless"), *bouts])
     else:
         show("No sleep bouts.")
+    if median := result.median_breaths_per_min:
+        clear = sum(bool(epoch["breaths_per_min"]) for epoch in result.epochs)
+        show()
+        show(f"Breaths a minute at rest: {median:g}, the median of {clear} clear minute(s).")
+        say("That has not been checked against counted breaths, and is no diagnosis.")
     for rows in (result.sweep, [result.score] if result.score else None):
         if rows:
             show()
