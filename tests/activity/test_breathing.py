@@ -9,7 +9,6 @@ from scipy import signal
 import collarkit as ck
 from collarkit.recordings.recording import to_frames
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.recordings.writer import write_recording
 
 NOISE_G = 0.0033  # an MPU-6050's
 
@@ -108,7 +107,9 @@ def test_real_dogs_are_worn_and_their_rate_agrees_with_the_gyro(real_data):
 
 def test_the_command_gives_the_median_rate_and_its_limits(cli, tmp_path):
     phase = 2 * np.pi * np.cumsum(np.repeat([12, 15, 40], 6000)) / 6000
-    write_recording(sensed(0.005 * np.sin(phase)), tmp_path / "night.csv")
+    night = sensed(0.005 * np.sin(phase))
+    rows = np.column_stack([night.times, night.frames[:, :3] / 2048])
+    np.savetxt(tmp_path / "night.csv", rows, "%.4f", ",", header="t,ax,ay,az", comments="")
     shown = cli("sleep", tmp_path / "night.csv")
     assert "at rest: 15, the median of 3 clear" in shown.out
     assert "no diagnosis" in shown.err

@@ -80,7 +80,7 @@ def test_a_recording_that_stopped_early_is_reported_until_it_is_downloaded(
     cli("record", "--on-collar", 10, "--at-boot")
     with connect(virtual.port) as collar:
         room_kb = collar.ask("record")["minutes_fit"] * 48
-    fill = f"for _ in range({room_kb - 60}): f.write(bytes(1000))"
+    fill = f"for _ in range({room_kb - 60}): f.write(bytes(1024))"
     on_board(virtual, f"with open('/mine', 'wb') as f:\n {fill}")
     virtual.power_cycle()
     wait_for(lambda: "recording" in hello(virtual)["faults"])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collar.link.protocol import Fields, Steps
     from collar.recording.recorder import Recorder
 
-_BYTES_PER_MINUTE = const(48_000)  # a real dog that runs; at rest it takes half
+_BYTES_PER_MINUTE = const(48 * 1024)  # a real dog that runs; at rest it takes half
 _FETCH_BYTES = const(1020)
 
 

@@ -98,7 +98,7 @@ def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Messag
         stored = dict(json.loads(heading))
     except (ValueError, TypeError):
         stored, packed = {}, data
-    if stored.get("format", FORMAT) != FORMAT:
+    if stored.get("format", FORMAT) not in (1, FORMAT):
         raise CollarError("the recording has a newer format and stays on the collar; upgrade")
     blocks, damaged = read_blocks(packed)
     timeline = Timeline()
