@@ -95,6 +95,8 @@ def _show_one(recordings: list[dict[str, Any]]) -> None:
         [
             ("recording", one["source"]),
             ("format", one["format"]),
+            *([("collar", one["collar_id"])] if one["collar_id"] else []),
+            *([("started", one["started_at"])] if one["started_at"] else []),
             ("rate", f"{one['rate_hz']:.4g} Hz"),
             ("length", f"{one['samples']:,} samples, {one['duration_s']:,.1f} s"),
             (

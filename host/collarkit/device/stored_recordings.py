@@ -5,15 +5,18 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from itertools import count
 from pathlib import Path
 
+from collar.frames import RATE_HZ
 from collar.recording.packing import FORMAT
-from collarkit.device.blocks import Timeline, read_blocks
+from collarkit.device.blocks import Block, Timeline, read_blocks
 from collarkit.device.client import Collar, LostReplyError, Message
 from collarkit.errors import CollarError
 from collarkit.files import NameTakenError, check_outputs, writing
 from collarkit.progress import Progress, silent
+from collarkit.recordings.options import ORIGIN
 from collarkit.recordings.writer import RECORDING, RecordingWriter
 
 _TRIES = 5
@@ -53,11 +56,17 @@ def download_recordings(
     which then stays on the collar.
     """
     saved = []
-    for number, size in collar.ask("record", do="stop")["files"]:
+    reply = collar.ask("record", do="stop")
+    present = {
+        "collar": collar.identity["id"],
+        "boot": collar.identity["boot"],
+        "clock": reply.get("clock"),
+    }
+    for number, size in reply["files"]:
         data = _fetch(collar, number, size, progress)
         if data.partition(b"\n")[2]:  # a boot may have ended before its first second was stored
             wearer = dog or collar.identity["name"] or collar.identity["id"]
-            saved.append(_save_as_first_free(data, _names(out, wearer), dog, label))
+            saved.append(_save_as_first_free(data, _names(out, wearer), dog, label, present))
         collar.ask("record", do="delete", file=number)
     return saved
 
@@ -82,14 +91,16 @@ def _fetch(collar: Collar, number: int, size: int, progress: Progress) -> bytes:
 
 
 def _save_as_first_free(
-    data: bytes, names: Iterator[Path], dog: str | None, label: str | None
+    data: bytes, names: Iterator[Path], dog: str | None, label: str | None, present: Message
 ) -> Message:
     while True:
         with suppress(NameTakenError):  # another download may take a name while we write
-            return _save(data, next(names), dog, label)
+            return _save(data, next(names), dog, label, present)
 
 
-def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Message:
+def _save(
+    data: bytes, path: Path, dog: str | None, label: str | None, present: Message
+) -> Message:
     """Save what is sound. If anything is not, the collar's own bytes are kept beside it."""
     raw_path = path.with_name(f"{path.name}.damaged")
     check_outputs([(path, RECORDING), (raw_path, RECORDING)])
@@ -102,16 +113,38 @@ def _save(data: bytes, path: Path, dog: str | None, label: str | None) -> Messag
         raise CollarError("the recording has a newer format and stays on the collar; upgrade")
     blocks, damaged = read_blocks(packed)
     timeline = Timeline()
+    origin = _origin(stored, present, blocks)
     with (
         writing(path, RECORDING) as partial,
-        RecordingWriter(partial, dog=dog or stored.get("dog")) as writer,
+        RecordingWriter(partial, dog=dog or stored.get("dog"), origin=origin) as writer,
     ):
         for block in blocks:
             writer.append(timeline.place(block), block.frames, label or stored.get("label"))
     if damaged:
         with writing(raw_path, RECORDING) as partial:
             partial.write_bytes(data)
-    return {"file": str(path), **timeline.summary(), "damaged_bytes": damaged}
+    found = dict.fromkeys(ORIGIN) | origin
+    return {"file": str(path), **timeline.summary(), "damaged_bytes": damaged, **found}
+
+
+def _origin(stored: Message, present: Message, blocks: list[Block]) -> dict[str, str]:
+    """Return the collar's id and, if a host told that boot the time, that of the first frame.
+
+    `stored` is the file's heading, and `present` has the same keys for the collar as it is now.
+    """
+    origin: dict[str, str] = {"collar_id": stored.get("collar") or present["collar"]}
+    clock = stored.get("clock")
+    if not clock and stored.get("boot") == present["boot"]:
+        clock = present["clock"]
+    if clock and blocks:
+        uptime_s, unix_s, ms, zone_min = clock
+        first_ms = blocks[0].end_ms - (len(blocks[0].frames) - 1) * 1000 // RATE_HZ
+        # A block's time wraps at 2^32, and may be before or after the reading.
+        since_ms = (first_ms - uptime_s * 1000 + 2**31) % 2**32 - 2**31
+        start = datetime.fromtimestamp(unix_s, timezone(timedelta(minutes=zone_min)))
+        start += timedelta(milliseconds=ms + since_ms)
+        origin["started_at"] = start.isoformat(timespec="milliseconds")
+    return origin
 
 
 def _names(out: Path, wearer: str) -> Iterator[Path]:

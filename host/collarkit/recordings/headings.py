@@ -27,6 +27,8 @@ _SPELLINGS = {
     "label": ("labels?", "behaviou?r", "activity|class"),
     "dog": ("dog(?:id|name)?", "(?:subject|animal)(?:id)?"),
     "run": ("run|testnum",),
+    "collar_id": ("collarid",),
+    "started_at": ("startedat",),
 }
 _UNIT_SPELLINGS = {
     "t": {

@@ -12,6 +12,8 @@ GYRO_UNITS = {"deg/s": 1.0, "rad/s": degrees(1)}
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 ACCEL = ("ax", "ay", "az")
 GYRO = ("gx", "gy", "gz")
+ORIGIN = ("collar_id", "started_at")
+"""Columns that only the first row of a run fills in: its collar, and its wall-clock time."""
 ROLES = ("t", *ACCEL, *GYRO, "label", "dog", "run")
 
 

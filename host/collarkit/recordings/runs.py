@@ -10,7 +10,7 @@ from collarkit.errors import Option
 from collarkit.recordings.cells import clean_name, name_key, quoted
 from collarkit.recordings.clock_times import BadTime, ClockTimes
 from collarkit.recordings.layout import Layout
-from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.options import ORIGIN, ReadOptions
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows
 from collarkit.recordings.timing import IGNORE_TIMES
@@ -71,6 +71,7 @@ class Run:
     stamps: bytearray = field(default_factory=bytearray)
     label_codes: bytearray = field(default_factory=bytearray)
     last_stamp: float = -np.inf
+    origin: dict[str, str] = field(default_factory=dict)
 
 
 class Runs:
@@ -96,6 +97,8 @@ class Runs:
             if not self._is_wanted(dog, number):
                 continue
             run = self.found.setdefault((dog, number), Run())
+            if not run.values:
+                run.origin = self._origin(rows, int(np.arange(len(rows))[chosen][0]))
             if stamps is not None:
                 backwards = np.diff(stamps[chosen], prepend=run.last_stamp) < 0
                 if backwards.any():
@@ -115,6 +118,13 @@ class Runs:
         return (not wanted_dog or dog in (UNLABELLED, self.dogs.find(wanted_dog))) and (
             not wanted_run or run == self.runs.find(wanted_run)
         )
+
+    def _origin(self, rows: Rows, row: int) -> dict[str, str]:
+        columns = {role: index for role, index in self._layout.columns.items() if role in ORIGIN}
+        cells = {
+            role: clean_name(rows.text(index)[row].as_py()) for role, index in columns.items()
+        }
+        return {role: cell for role, cell in cells.items() if cell}
 
     def _stamps(self, rows: Rows) -> NDArray[np.float64] | None:
         column = self._layout.columns.get("t")

@@ -1,6 +1,6 @@
 """One dog's run as its file has it, and the step from there to the collar's frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import soxr
@@ -32,6 +32,8 @@ class Samples:
     format: str
     units: dict[str, str | None]
     """The file's own units of "time", "acceleration" and "gyro"."""
+    origin: dict[str, str] = field(default_factory=dict)
+    """Its "collar_id" and the wall-clock time that it "started_at", if the file has them."""
 
     def __repr__(self) -> str:
         return f"<Samples: {len(self.times)} at {self.rate_hz:g} Hz, from {self.source}>"

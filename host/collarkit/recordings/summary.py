@@ -38,6 +38,8 @@ class Summary:
     gap_times: list[Interval]
     frozen_times: list[Interval]
     labels: dict[str, float]
+    collar_id: str | None
+    started_at: str | None
 
 
 def summarise(samples: Samples) -> Summary:
@@ -58,6 +60,8 @@ def summarise(samples: Samples) -> Summary:
         ],
         frozen_times=[_interval(times[a], times[b] + period) for a, b in _frozen(samples)],
         labels=label_seconds(samples),
+        collar_id=samples.origin.get("collar_id"),
+        started_at=samples.origin.get("started_at"),
     )
 
 

@@ -109,4 +109,5 @@ def _samples(
         label_names=tuple(names),
         format=layout.format,
         units={"time": timing.unit, "acceleration": accel_unit, "gyro": gyro_unit},
+        origin=run.origin,
     )

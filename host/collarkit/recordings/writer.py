@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from collarkit.errors import CollarError
 from collarkit.files import OutputKind, check_outputs, writing
 from collarkit.progress import Progress, silent
-from collarkit.recordings.options import ACCEL, GYRO, STANDARD_GRAVITY
+from collarkit.recordings.options import ACCEL, GYRO, ORIGIN, STANDARD_GRAVITY
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.recordings.samples import Samples
 from collarkit.text import spreadsheet_cell
@@ -35,19 +35,28 @@ class RecordingWriter:
     """Writes frames as they arrive. Whatever `append` has taken survives a crash.
 
     The label column is always there, and last, so that a line cut within a number lacks a cell
-    and the reader can tell.
+    and the reader can tell. `origin` has cells of the ORIGIN columns, for the first row.
     """
 
     def __init__(
-        self, path: Path, *, dog: str | None = None, gyro: bool = True, overwrite: bool = False
+        self,
+        path: Path,
+        *,
+        dog: str | None = None,
+        gyro: bool = True,
+        origin: Mapping[str, str] | None = None,
+        overwrite: bool = False,
     ) -> None:
         check_output(path, overwrite=overwrite)
         with writing(path, RECORDING, overwrite=overwrite) as empty:
             empty.touch()  # this claims the name, and the file then grows in place
         self._dog = [_cell(dog)] if dog else []
+        self._origin = dict(origin or {})
         self._axes = ACCEL + GYRO if gyro else ACCEL
         self._file = _open(path)
-        self._file.write(_header(["t", *self._axes, *["dog"] * len(self._dog), "label"]))
+        self._file.write(
+            _header(["t", *self._axes, *["dog"] * len(self._dog), *self._origin, "label"])
+        )
         self._file.flush()
 
     def append(
@@ -77,7 +86,12 @@ class RecordingWriter:
             np.round(frames[:, axis] / COUNTS_PER_UNIT[axis], _COUNT_DECIMALS[axis])
             for axis in range(len(self._axes))
         ]
-        self._file.write(_lines([np.round(times, _TIME_DECIMALS), *axes], [*self._dog, labels]))
+        origin = [_first_only(cell, len(times)) for cell in self._origin.values()]
+        self._file.write(
+            _lines([np.round(times, _TIME_DECIMALS), *axes], [*self._dog, *origin, labels])
+        )
+        if len(times):
+            self._origin = dict.fromkeys(self._origin, "")
 
 
 def write_recording(
@@ -108,15 +122,18 @@ def write_samples(
     width = 1 + runs[0].values.shape[1]
     headings = _EDGE_IMPULSE_HEADINGS if edge_impulse else ("t", *ACCEL, *GYRO)
     named = [] if edge_impulse else [n for n in ("dog", "run") if any(getattr(r, n) for r in runs)]
+    origin = [n for n in ORIGIN if not edge_impulse and any(n in run.origin for run in runs)]
     labelled = any(run.label_names for run in runs)
     scale = np.array([1000, *[STANDARD_GRAVITY] * 3, 1, 1, 1] if edge_impulse else [1] * 7)
     done, total = 0, sum(len(run.times) for run in runs)
     with writing(path, RECORDING, overwrite=overwrite) as temporary, _open(temporary) as file:
-        file.write(_header([*headings[:width], *named, *["label"] * labelled]))
+        file.write(_header([*headings[:width], *named, *origin, *["label"] * labelled]))
         for run in runs:
             for rows in _batches(len(run.times)):
                 numbers = np.vstack([run.times[rows], run.values[rows].T]) * scale[:width, None]
                 texts = [_cell(getattr(run, name)) for name in named]
+                cells = {} if rows.start else run.origin
+                texts += [_first_only(cells.get(name, ""), numbers.shape[1]) for name in origin]
                 if labelled:
                     texts.append(_labels(run.label_codes[rows], run.label_names))
                 file.write(_lines(np.round(numbers, _SAMPLE_DECIMALS), texts))
@@ -155,6 +172,11 @@ def _cell(text: str) -> str:
     line = io.StringIO()
     csv.writer(line).writerow([spreadsheet_cell(" ".join(text.split())), ""])
     return line.getvalue().removesuffix(",\r\n")
+
+
+def _first_only(text: str, count: int) -> str | pa.Array:
+    """Return a column of `count` cells that are empty but for the first."""
+    return pa.array([_cell(text), ""]).take(np.arange(count).clip(max=1)) if text else ""
 
 
 def _labels(codes: NDArray[np.int16], names: Sequence[str]) -> pa.Array:
