@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.inputs import build_hours, build_year, built
+from benchmarks.inputs import build_hours, build_study, build_year, built
 from tests.vehkaoja import write_vehkaoja
 
 
@@ -41,7 +41,11 @@ def main() -> None:
         target_s, runs = 10 * max(hours / 24, 1), 1 if hours > 24 else 2
         measure(target_s, "predict", recording, "--model", "starter", runs=runs)
         measure(target_s, "sleep", recording, "--json", runs=runs)
-    measure(5, "report", "--db", built(Path("year.db"), build_year), "-o", "year.html", runs=2)
+    year, study = built(Path("bouts-year.db"), build_year), built(Path("study.db"), build_study)
+    measure(5, "report", "--db", year, "-o", "year.html", runs=2)
+    of_study = ("report", "--db", study, "--deployments", "study.csv", "-o", "study.html")
+    measure(10, *of_study, runs=2)
+    measure(10, *of_study, "--csv", "study", runs=2)
     if data := os.environ.get("COLLAR_DATA"):
         measure(20, "train", Path(data, "people"), "-o", "people", runs=2)
     dogs = built(Path("DogMoveData.zip"), write_vehkaoja)

@@ -1,9 +1,12 @@
 """Large inputs for the benchmarks, all from simulated dogs."""
 
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
+from itertools import pairwise
 from multiprocessing import Process
 from pathlib import Path
+from random import Random
 
 from collarkit.activity.database import open_database, transaction
 from collarkit.activity.simulated import simulate_days
@@ -12,6 +15,7 @@ from collarkit.recordings.writer import RecordingWriter
 
 DAY_S = 86400
 DISTINCT_DAYS = 14
+CHANGES_A_MINUTE = 6
 
 
 def built(path: Path, build: Callable[..., object], *arguments: object) -> Path:
@@ -33,16 +37,73 @@ def build_hours(path: Path, hours: int) -> None:
 
 
 def build_year(path: Path) -> None:
-    """Two simulated weeks, repeated for a year."""
-    simulate_days(path, DISTINCT_DAYS, last=date.today() - timedelta(366 - DISTINCT_DAYS))
+    """One dog for a year."""
+    _build_days(path, collars=1, days=365)
+
+
+def build_study(path: Path) -> None:
+    """Thirty dogs for two weeks each, on twelve collars, with their deployments beside them."""
+    first = _build_days(path, collars=12, days=3 * DISTINCT_DAYS)
+    rows = ["collar,dog,start,end"]
+    for dog in range(30):
+        turn, collar = divmod(dog, 12)
+        start = first + timedelta(turn * DISTINCT_DAYS)
+        rows.append(
+            f"collar-{collar},Dog {dog + 1},{start},{start + timedelta(DISTINCT_DAYS - 1)}"
+        )
+    path.with_suffix(".csv").write_text("\n".join(rows) + "\n")
     with open_database(path) as database, transaction(database):
-        (end_s,) = database.execute("SELECT max(end_s) FROM epochs").fetchone()
+        # Only six collars have a third dog.
         for table in ("epochs", "behaviours"):
-            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-            for days in range(DISTINCT_DAYS, 365, DISTINCT_DAYS):
-                moved = ", ".join(columns).replace("end_s", f"end_s + {days * DAY_S}")
-                first_s = end_s - DISTINCT_DAYS * DAY_S
-                database.execute(
-                    f"INSERT INTO {table} SELECT {moved} FROM {table} WHERE end_s BETWEEN ? AND ?",
-                    (first_s + 1, min(end_s, first_s + (365 - days) * DAY_S)),
-                )
+            database.execute(
+                f"DELETE FROM {table} WHERE boot > 6 AND end_s > ?",
+                ((2 * DISTINCT_DAYS + 0.2) * DAY_S,),
+            )
+
+
+def _build_days(path: Path, collars: int, days: int) -> date:
+    """Repeat two simulated weeks on each collar, and return the first whole day."""
+    first = date.today() - timedelta(days)
+    simulate_days(path, DISTINCT_DAYS, last=first + timedelta(DISTINCT_DAYS - 1))
+    with open_database(path) as database, transaction(database):
+        _change_labels_often(database)
+        database.execute("UPDATE boots SET collar = 'collar-0'")
+        (end_s,) = database.execute("SELECT max(end_s) FROM epochs").fetchone()
+        first_s = end_s - DISTINCT_DAYS * DAY_S
+        for done in range(DISTINCT_DAYS, days, DISTINCT_DAYS):
+            last_s = min(end_s, first_s + (days - done) * DAY_S)
+            for table in ("epochs", "behaviours"):
+                moved = {"end_s": f"end_s + {done * DAY_S}"}
+                _copy(database, table, moved, f"end_s > {first_s} AND end_s <= {last_s}")
+        for collar in range(1, collars):
+            _copy(database, "boots", {"id": collar + 1, "collar": f"'collar-{collar}'"}, "id = 1")
+            for table in ("clock_readings", "epochs", "behaviours"):
+                _copy(database, table, {"boot": collar + 1}, "boot = 1")
+    return first
+
+
+def _change_labels_often(database: sqlite3.Connection) -> None:
+    """Give every minute, even of sleep, the changes of label that a model gives an active dog."""
+    random = Random(0)
+    rows = []
+    label = "lying"
+    for boot, end_s in database.execute("SELECT boot, end_s FROM epochs").fetchall():
+        edges = [0, *sorted(random.sample(range(1, 60), CHANGES_A_MINUTE)), 60]
+        for position, (start_s, stop_s) in enumerate(pairwise(edges)):
+            if position:
+                label = random.choice([other for other in BEHAVIOURS if other != label])
+            rows.append((boot, end_s, position, label, start_s, stop_s - start_s))
+    database.execute("DELETE FROM behaviours WHERE NOT is_event")
+    database.execute("UPDATE behaviours SET position = position + 100")
+    database.executemany("INSERT INTO behaviours VALUES (?, ?, ?, ?, ?, ?, '', '', false)", rows)
+    database.execute(
+        "UPDATE behaviours SET model = 'starter', model_file = '0123456789abcdef.mpy'"
+    )
+
+
+def _copy(
+    database: sqlite3.Connection, table: str, changes: Mapping[str, object], where: str
+) -> None:
+    columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+    values = ", ".join(str(changes.get(column, column)) for column in columns)
+    database.execute(f"INSERT INTO {table} SELECT {values} FROM {table} WHERE {where}")

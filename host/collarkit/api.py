@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from collarkit.device.client import Collar, Message
     from collarkit.export.model import Model
     from collarkit.recordings.recording import Recording
-    from collarkit.training.bouts import Bout
     from collarkit.training.prediction import Prediction
     from collarkit.training.scores import Scores
     from collarkit.training.train import Training
@@ -152,28 +151,12 @@ def predict(
     threshold of the model "jerk", in g/s. Raises CollarError unless `data` is one recording with
     a whole window in it, and with a gyro if the model needs one.
     """
+    from collar.features.motion import jerk_counts
+    from collar.inference.pipeline import DEFAULT_REST_JERK
     from collarkit.training.prediction import predict
 
-    recording = _one_recording(data, progress)
-    return predict(_model(model), recording, calibrate, _threshold(rest_jerk), progress)
-
-
-def predict_bouts(
-    model: AnyModel,
-    data: Data,
-    *,
-    calibrate: Calibration | None = None,
-    rest_jerk: float | None = None,
-    progress: Progress = silent,
-) -> list[Bout]:
-    """Return every bout in one recording in order of start, events and `unknown` included.
-
-    An event lies over other bouts. The options and errors are those of `predict`.
-    """
-    from collarkit.training.bouts import predict_bouts
-
-    recording = _one_recording(data, progress)
-    return predict_bouts(_model(model), recording, calibrate, _threshold(rest_jerk), progress)
+    threshold = DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
+    return predict(_model(model), _one_recording(data, progress), calibrate, threshold, progress)
 
 
 def save_model(model: AnyModel, folder: AnyPath) -> None:
@@ -237,16 +220,32 @@ def read_activity(
     first: date = date.min,
     last: date = date.max,
     zone: str | tzinfo | None = None,
+    deployments: AnyPath | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
+    **settings: float,
 ) -> Activities:
     """Return each dog's days, from `first` to `last`, in a database that `collar sync` wrote.
 
     Days follow `zone`, such as "Europe/Helsinki", or else the hosts that synced the collar.
-    Raises CollarError if the file cannot be read or nothing matches.
+    `deployments` is a file that says which dog wore which collar, with its `encoding` if that is
+    not Unicode. `settings`, such as `rest_jerk`, replace those that the collars had. Raises
+    CollarError for a bad setting, if a file cannot be read, or if nothing matches.
     """
     from collarkit.activity.days import read_activity
 
-    return read_activity(Path(path), dog, first, last, zone, progress)
+    listed = Path(deployments) if deployments else None
+    return read_activity(
+        Path(path),
+        dog,
+        first,
+        last,
+        zone,
+        progress,
+        deployments=listed,
+        encoding=encoding,
+        **settings,
+    )
 
 
 def connect(port: AnyPath | None = None) -> Collar:
@@ -315,13 +314,6 @@ def _model(model: AnyModel) -> Model:
     if isinstance(model, str | PathLike):
         return load_model(model)
     return cast("Model", getattr(model, "model", model))
-
-
-def _threshold(rest_jerk: float | None) -> int:
-    from collar.features.motion import jerk_counts
-    from collar.inference.pipeline import DEFAULT_REST_JERK
-
-    return DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
 
 
 def _port(port: AnyPath | None) -> str:

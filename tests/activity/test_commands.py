@@ -122,7 +122,8 @@ def test_the_simulated_days_report_adds_up(cli, database, tmp_path):
     behaviours = [
         row for row in read_csv(tmp_path / "behaviours.csv") if row["date"] == day["date"]
     ]
-    assert sum(float(row["hours"]) for row in behaviours) == pytest.approx(
+    labelled = [row for row in behaviours if row["behaviour"] != "scratching"]  # events lie on top
+    assert sum(float(row["hours"]) for row in labelled) == pytest.approx(
         24 - hours["not_worn_hours"], abs=0.01
     )
     assert len(read_csv(tmp_path / "epochs.csv")) == 28 * 60
@@ -147,9 +148,13 @@ def test_names_stay_text_and_undated_records_get_no_date(cli, database, tmp_path
     assert read_csv(tmp_path / "behaviours.csv") == [
         {
             "dog": "'=<script>Ræx</script>",
-            "date": "undated 1",
+            "date": "",
             "behaviour": "'@<b>down",
             "hours": "0.2",
+            "seconds": "720.0",
+            "count": "1",
+            "unordered_s": "0.0",
+            "undated_day": "undated 1",
         }
     ]
 
@@ -166,7 +171,7 @@ def test_an_unusual_day_is_marked_and_dates_choose_days(cli, collar, database, t
         "",
         "less sleep: 7 h 00 min, usually 13 h 00 min",
     ]
-    assert "Tue 7 Jul 2026: less sleep" in page.read_text("utf-8")
+    assert "Less sleep</b> on\nTue 7 Jul 2026." in page.read_text("utf-8")
 
 
 def test_mistakes_get_one_line(cli, collar, database, nap, tmp_path):

@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from collarkit.activity.day import Day
 from collarkit.activity.sync import sync
-from collarkit.activity.unusual_days import DayTotals, remarks
+from collarkit.activity.unusual_days import mark_unusual_days
 from tests.activity.helpers import ASLEEP, AWAKE, TABLE, minutes, one_dog
 
 
@@ -131,17 +132,31 @@ def test_daylight_saving_changes_the_days_length_and_shifts_nothing(
     assert f"{following.bouts[0].start:%H:%M}" == "00:00"
 
 
+def remarks(totals):
+    """Each day is its hours worn, asleep and active, and its restlessness."""
+    days = []
+    for worn_h, sleep_h, active_h, restlessness in totals:
+        hours = {
+            "sleep_like": sleep_h,
+            "active": active_h,
+            "restless": restlessness * sleep_h / 60,
+        }
+        hours["rest"] = worn_h - sum(hours.values())
+        days.append(Day(None, "", None, None, None, 24, hours))
+    mark_unusual_days(days)
+    return {
+        index: [each.change for each in day.remarks]
+        for index, day in enumerate(days)
+        if day.remarks
+    }
+
+
 def test_only_real_differences_from_the_usual_stand_out():
     random = np.random.default_rng(0)
-    days = [DayTotals(24, *random.normal([13, 4, 1], [0.4, 0.25, 0.3])) for _ in range(40)]
-    days[2] = DayTotals(24, 13, 4, 5)
-    days[30] = DayTotals(24, 8, 7, 1)
-    days[31] = DayTotals(19, 8, 4, 1)  # the five missing hours may have been sleep
-    days[32] = DayTotals(6, 0, 6, 0)
-    found = {
-        index: [remark.partition(":")[0] for remark in day]
-        for index, day in enumerate(remarks(days))
-        if day
-    }
-    assert found == {2: ["more restless"], 30: ["less sleep", "more activity"]}
-    assert remarks(days[:5]) == [[]] * 5
+    days = [(24, *random.normal([13, 4, 1], [0.4, 0.25, 0.3])) for _ in range(40)]
+    days[2] = (24, 13, 4, 5)
+    days[30] = (24, 8, 7, 1)
+    days[31] = (19, 8, 4, 1)  # the five missing hours may have been sleep
+    days[32] = (6, 0, 6, 0)
+    assert remarks(days) == {2: ["more restless"], 30: ["less sleep", "more activity"]}
+    assert remarks(days[:5]) == {}

@@ -79,7 +79,10 @@ def test_dogs_print_a_line_each_and_their_tables_are_the_csv_files(cli, collar, 
     for name in ("days", "bouts", "behaviours", "epochs"):
         with (folder / f"{name}.csv").open(newline="") as file:
             written = [list(column) for column in zip(*csv.reader(file), strict=True)]
-        assert written == [[key, *map(str, cells)] for key, cells in dogs.table(name).items()]
+        assert written == [
+            [key, *("" if cell is None else str(cell) for cell in cells)]
+            for key, cells in dogs.table(name).items()
+        ]
 
 
 def test_epochs_without_data_are_not_scored():

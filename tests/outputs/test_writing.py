@@ -142,7 +142,7 @@ def holding(name):
     """Stands for a collar that holds one second of a recording."""
     data = b"{}\n" + bytes(Packer().block(bytearray(fifo_bytes(DOG.frames[:100])), 100, False, 0))
     return SimpleNamespace(
-        identity={"name": name},
+        identity={"id": "c0ffee", "boot": "a", "name": name},
         ask=lambda *_, **__: {"files": [[1, len(data)]]},
         ask_many=lambda *_, **__: [{"data": base64.b64encode(data)}],
     )
@@ -191,9 +191,9 @@ def test_no_table_holds_a_control_character(cli, home):
     with RecordingWriter(home / "live.csv", dog="Rex\x1b[2J") as writer:
         writer.append(DOG.times, DOG.frames, "walk\x07\u202e")
     tables = {path.name: path.read_text("utf-8") for path in home.glob("*.csv")}
-    assert len(tables) == 6
+    assert len(tables) == 8
     assert all(text.replace("\n", "").isprintable() for text in tables.values())
-    assert r"Rex\x1b[2J,undated 1,walk\x1b]0;x\x07\x9b" in tables["behaviours.csv"]
+    assert r"Rex\x1b[2J,,walk\x1b]0;x\x07\x9b" in tables["behaviours.csv"]
 
 
 def test_a_failed_rename_gives_the_name_back(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """Adds a dog's epochs up into days and bouts."""
 
 import sqlite3
-from collections import Counter
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
@@ -9,12 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.journal.sleep import STATES
+from collarkit.activity.behaviour_rows import read_behaviour_rows
+from collarkit.activity.behaviours import join_rows
 from collarkit.activity.database import open_database, transaction
+from collarkit.activity.day import Bout, Day, Track
+from collarkit.activity.deployments import Deployments
 from collarkit.activity.epochs import Epochs
 from collarkit.activity.history import History, read_histories
-from collarkit.activity.results import Activities, Activity, Bout, Day
-from collarkit.activity.states import RESTLESS, bouts_of, is_worn, stretches
-from collarkit.activity.unusual_days import remarks
+from collarkit.activity.limits import checked_limits
+from collarkit.activity.nights import add_breathing
+from collarkit.activity.results import Activities, Activity
+from collarkit.activity.states import RESTLESS, bouts_of, stretches
+from collarkit.activity.unusual_days import mark_unusual_days
 from collarkit.activity.zones import Offsets, local_offsets, named_zone
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
@@ -31,18 +36,29 @@ def read_activity(
     last: date = date.max,
     zone: str | tzinfo | None = None,
     progress: Progress = silent,
+    *,
+    deployments: str | Path | None = None,
+    encoding: str | None = None,
+    **settings: float,
 ) -> Activities:
     """Return a list of every dog in the database at `path`, or of those called `dog`.
 
     Each has its days from `first` to `last`. They follow `zone`, such as "Europe/Helsinki", or
-    else the hosts that synced the collar. Raises CollarError if the file cannot be read or
-    nothing matches.
+    else the hosts that synced the collar. `deployments` is a file that says which dog wore which
+    collar, with its `encoding` if that is not Unicode. `settings`, such as `rest_jerk`, replace
+    those that the collars had. Raises CollarError for a bad setting, if a file cannot be read,
+    or if nothing matches.
     """
     path = Path(path)
+    limits = checked_limits(settings)
+    settings = {key: getattr(limits, key) for key in settings}
     if isinstance(zone, str):
         zone = named_zone(zone)
     with open_database(path, create=False) as database, transaction(database, writing=False):
-        histories = read_histories(database, progress)
+        listed = Deployments(Path(deployments), encoding, database, zone) if deployments else None
+        histories = read_histories(database, progress, listed, settings)
+        if not histories and listed:
+            raise CollarError(f"{path} has no records within the times of {deployments}")
         if not histories:
             raise CollarError(
                 f"{path} holds no whole minute yet; sync a collar that has run longer"
@@ -66,22 +82,54 @@ def read_activity(
     found = Activities(each for each in activities if each.days or each.undated)
     if not found:
         raise CollarError(f"{path} has nothing on those days; leave out the dates to see it all")
+    found.choices = {
+        "database": str(path),
+        "dog": dog,
+        "from": None if first == date.min else str(first),
+        "to": None if last == date.max else str(last),
+        "timezone": zone and str(zone),
+        "deployments": deployments and str(deployments),
+        "settings": settings,
+    }
     return found
 
 
 def _activity(database: sqlite3.Connection, history: History, zone: tzinfo | None) -> Activity:
-    undated = np.isnan(history.epochs["start"])
-    days = []
-    if not undated.all():
+    is_undated = np.isnan(history.epochs["start"])
+    dated, undated = history.epochs[~is_undated], history.epochs[is_undated]
+    activity = Activity(
+        history.dog, history.collars, [], [], dict(history.lost_minutes), history.rules, []
+    )
+    if len(dated):
         offsets = local_offsets(history.zones, zone)
-        days = _dated_days(database, history.epochs[~undated], offsets)
-        for day, found in zip(days, remarks([day.totals for day in days]), strict=True):
-            day.remarks = found
-    others = _undated_days(database, history.epochs[undated])
-    return Activity(history.dog, history.collars, days, others, dict(history.lost_minutes))
+        activity.days.extend(_dated_days(dated, offsets))
+        activity.tracks.append(_add_behaviours(database, activity.days[:], offsets))
+        add_breathing(activity.days)
+        mark_unusual_days(activity.days)
+    for count, boot in enumerate(stretches(undated["boot"]), 1):
+        days = _undated_days(f"undated {count}", undated[boot])
+        activity.undated.extend(days)
+        activity.tracks.append(_add_behaviours(database, days, None))
+    return activity
 
 
-def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) -> list[Day]:
+def _add_behaviours(
+    database: sqlite3.Connection, days: list[Day], offsets: Offsets | None
+) -> Track:
+    """Fill in the behaviours of days that share a clock, and return their bouts."""
+    epochs = np.concatenate([day.epochs for day in days])
+    start = epochs["start"] if offsets else epochs["end_s"] - epochs["length_s"]
+    pace = np.concatenate([day.lengths_s for day in days]) / epochs["length_s"].clip(1)
+    behaviours = join_rows(read_behaviour_rows(database, epochs), start.astype(float), pace)
+    day_index = np.repeat(np.arange(len(days)), [len(day.epochs) for day in days])
+    found = behaviours.by_day(day_index, np.concatenate([day.clock_s for day in days]))
+    for day, (totals, models) in zip(days, found, strict=True):
+        day.behaviours, day.models = totals, models
+    collar_of_boot = dict(database.execute("SELECT id, collar FROM boots"))
+    return Track(behaviours, days, day_index, epochs["boot"].copy(), collar_of_boot, offsets)
+
+
+def _dated_days(epochs: Epochs, offsets: Offsets) -> list[Day]:
     offset_s = offsets(epochs["start"])
     numbers, clock_s = np.divmod(epochs["start"] + offset_s, DAY_S)
     lengths_s = epochs["end"] - epochs["start"]
@@ -95,7 +143,7 @@ def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) 
         length_h = 24 - np.diff(offsets(midnights - [0, 1]))[0] / 3600
         when = _DAY_ZERO + timedelta(number)
         days[number] = _day(
-            database, when, str(when), epochs[own], clock_s[own], lengths_s[own], float(length_h)
+            when, str(when), epochs[own], clock_s[own], lengths_s[own], float(length_h)
         )
     for run in bouts_of(epochs["state"], epochs["after_break"]):
         last = run.stop - 1
@@ -110,24 +158,19 @@ def _dated_days(database: sqlite3.Connection, epochs: Epochs, offsets: Offsets) 
     return list(days.values())
 
 
-def _undated_days(database: sqlite3.Connection, epochs: Epochs) -> list[Day]:
-    days: list[Day] = []
-    for count, boot in enumerate(stretches(epochs["boot"]), 1):
-        own = epochs[boot]
-        lengths_s = own["length_s"].astype(float)
-        numbers, clock_s = np.divmod(own["end_s"] - lengths_s, DAY_S)
-        by_number = {}
-        for run in stretches(numbers):
-            number = numbers[run.start]
-            title = f"undated {count}" + (f", day {number + 1:.0f}" if numbers[-1] else "")
-            length_h = float(clock_s[run][-1] + lengths_s[run][-1] - clock_s[run][0]) / 3600
-            by_number[number] = _day(
-                database, None, title, own[run], clock_s[run], lengths_s[run], length_h
-            )
-        for run in bouts_of(own["state"], own["after_break"]):
-            by_number[numbers[run][-1]].bouts.append(_bout(None, None, own[run], lengths_s[run]))
-        days += by_number.values()
-    return days
+def _undated_days(name: str, epochs: Epochs) -> list[Day]:
+    """Cut one boot's epochs into days of 24 hours."""
+    lengths_s = epochs["length_s"].astype(float)
+    numbers, clock_s = np.divmod(epochs["end_s"] - lengths_s, DAY_S)
+    days = {}
+    for run in stretches(numbers):
+        number = numbers[run.start]
+        title = name + (f", day {number + 1:.0f}" if numbers[-1] else "")
+        length_h = float(clock_s[run][-1] + lengths_s[run][-1] - clock_s[run][0]) / 3600
+        days[number] = _day(None, title, epochs[run], clock_s[run], lengths_s[run], length_h)
+    for run in bouts_of(epochs["state"], epochs["after_break"]):
+        days[numbers[run][-1]].bouts.append(_bout(None, None, epochs[run], lengths_s[run]))
+    return list(days.values())
 
 
 def _bout(
@@ -138,7 +181,6 @@ def _bout(
 
 
 def _day(
-    database: sqlite3.Connection,
     when: date | None,
     title: str,
     epochs: Epochs,
@@ -149,21 +191,4 @@ def _day(
     totals = np.bincount(epochs["state"], lengths_s, len(STATES)) / 3600
     hours = dict(zip(STATES, totals.tolist(), strict=True))
     hours["no_data"] = max(hours["no_data"] + length_h - sum(hours.values()), 0)
-    behaviours = _behaviour_hours(database, epochs)
-    return Day(when, title, epochs, clock_s, lengths_s, length_h, hours, behaviours)
-
-
-def _behaviour_hours(database: sqlite3.Connection, epochs: Epochs) -> dict[str, float]:
-    """Add up the labels while the collar was worn. It also gives labels on a table."""
-    worn = is_worn(epochs["state"])
-    seconds: Counter[str] = Counter()
-    for run in stretches(np.where(worn, epochs["boot"], 0), epochs["after_break"]):
-        if worn[run.start]:
-            first, last = epochs[run.start], epochs[run.stop - 1]
-            rows = database.execute(
-                """SELECT label, sum(seconds) FROM behaviours
-                   WHERE boot = ? AND end_s BETWEEN ? AND ? AND NOT is_event GROUP BY label""",
-                (int(first["boot"]), int(first["end_s"]), int(last["end_s"])),
-            )
-            seconds.update(dict(rows.fetchall()))
-    return {label: total / 3600 for label, total in seconds.most_common()}
+    return Day(when, title, epochs, clock_s, lengths_s, length_h, hours)

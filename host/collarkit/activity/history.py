@@ -3,21 +3,24 @@
 import sqlite3
 from bisect import bisect
 from collections import Counter, defaultdict
-from itertools import chain
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from collar.features.motion import JERK_UNIT, jerk_counts
 from collar.journal.sleep import LONGEST_HOLE_S, Rule
+from collarkit.activity.deployments import Deployments
 from collarkit.activity.epochs import ABSENT, EPOCH, OPTIONAL, STORED, Epochs
+from collarkit.activity.limits import Limits
 from collarkit.activity.placement import Boot, place
 from collarkit.activity.states import RULE_INPUTS, label_epochs, stretches
 from collarkit.activity.swaps import join_collars
 from collarkit.progress import Progress
 from collarkit.recordings.cells import clean_name, name_key
 
-_COLUMNS = ", ".join([*STORED, *(f"ifnull({name}, {ABSENT})" for name in OPTIONAL)])
+_COLUMNS = [*STORED, *(f"ifnull({name}, {ABSENT})" for name in OPTIONAL)]
 
 
 class History(NamedTuple):
@@ -32,43 +35,77 @@ class History(NamedTuple):
     zones: NDArray[np.float64]
     """Rows of a Unix time and a host's offset from UTC at that time, in seconds."""
     lost_minutes: Counter[str]
+    rules: dict[int, Limits]
+    """The sleep rule's settings, by the `setup` of the epochs that they judged."""
 
 
-def read_histories(database: sqlite3.Connection, progress: Progress) -> list[History]:
-    """Return every dog's history, in order of name."""
-    setups = {}
+def read_histories(
+    database: sqlite3.Connection,
+    progress: Progress,
+    deployments: Deployments | None,
+    settings: Mapping[str, Any],
+) -> list[History]:
+    """Return every dog's history, in order of name.
+
+    `deployments` name the dogs of the collars that they list, and `settings` replace the collars'
+    own. Raises CollarError for deployments that overlap.
+    """
+    names, rules = {}, {}
+    for setup, dog, rest_jerk, worn_jerk, *minutes in database.execute(
+        "SELECT * FROM setups ORDER BY id"
+    ):
+        own_limits = Limits(_jerk_setting(rest_jerk), _jerk_setting(worn_jerk), *minutes)
+        names[setup], rules[setup] = dog, own_limits._replace(**settings)
     spellings: dict[str, str] = {}
-    for setup, dog, *limits in database.execute("SELECT * FROM setups ORDER BY id"):
-        setups[setup] = (spellings.setdefault(name_key(dog), clean_name(dog)), *limits)
+    for dog in [*(deployments.dogs if deployments else ()), *names.values()]:
+        spellings.setdefault(name_key(dog), clean_name(dog))
+    names = {setup: spellings[name_key(dog)] for setup, dog in names.items()}
     by_dog = defaultdict(list)
     collars = database.execute("SELECT DISTINCT collar FROM boots ORDER BY 1").fetchall()
     for done, (collar,) in enumerate(collars):
         progress("reading collars", done, len(collars))
-        epochs, zones = _read_collar(database, collar)
+        listed = deployments if deployments and deployments.lists(collar) else None
+        epochs, zones = _read_collar(database, collar, listed)
         if not len(epochs):
             continue
-        _label(epochs, setups)
+        _label(epochs, rules)
         losses = _read_losses(database, collar, epochs)
-        for dog, own in _split_by_dog(epochs, setups).items():
+        owned = listed.split(collar, epochs) if listed else _split_by_dog(epochs, names)
+        for dog, own in owned.items():
+            epochs["after_break"] |= own & ~np.roll(own, 1)
             lost: Counter[str] = Counter()
             for index, reason, minutes in losses:
                 if own[index]:
                     lost[reason] += minutes
-            name = dog or f"collar {collar}"
-            by_dog[name].append(History(name, name, [collar], epochs[own], zones, lost))
+            name = spellings[name_key(dog)] or f"collar {collar}"
+            by_dog[name].append(History(name, name, [collar], epochs[own], zones, lost, rules))
+    if deployments:
+        deployments.check_dogs()
     return [history for dog in sorted(by_dog) for history in _merge(by_dog[dog])]
 
 
-def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDArray[np.float64]]:
+def _jerk_setting(counts: int) -> float:
+    """Return the shortest number of g/s that the collar would round to these counts."""
+    candidates = (round(counts / JERK_UNIT, digits) for digits in range(1, 5))
+    return float(next(each for each in candidates if jerk_counts(each) == counts))
+
+
+def _read_collar(
+    database: sqlite3.Connection, collar: str, deployments: Deployments | None
+) -> tuple[Epochs, NDArray[np.float64]]:
     """A collar's epochs in the order that it made them, and its `History.zones`."""
     boots, parts, given = [], [], []
     ids = database.execute("SELECT id FROM boots WHERE collar = ? ORDER BY rank", (collar,))
     for (boot,) in ids.fetchall():
-        columns = _read_array(database, f"{_COLUMNS} FROM epochs", boot, np.int32).T
-        part = np.zeros(columns.shape[1], EPOCH)
+        columns = _read_epoch_columns(database, boot)
+        part = np.zeros(len(columns[0]), EPOCH)
         for name, column in zip(STORED + OPTIONAL, columns, strict=True):
             part[name] = column
-        readings = _read_array(database, "uptime_s, unix_s, zone_min FROM clock_readings", boot)
+        rows = database.execute(
+            "SELECT uptime_s, unix_s, zone_min FROM clock_readings WHERE boot = ? ORDER BY 1",
+            (boot,),
+        )
+        readings = np.array(rows.fetchall(), float).reshape(-1, 3)
         boots.append(Boot(int(part["end_s"].max(initial=0)), readings[:, :2]))
         parts.append(part)
         given.append(readings)
@@ -79,6 +116,9 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDA
             for boot, readings in zip(boots, given, strict=True)
         ]
     )
+    zones = zones[~np.isnan(zones[:, 0])]
+    if deployments:
+        zones = deployments.place(collar, boots, zones)
     previous_end = np.nan
     for boot, part in zip(boots, parts, strict=True):
         if len(part):
@@ -87,15 +127,16 @@ def _read_collar(database: sqlite3.Connection, collar: str) -> tuple[Epochs, NDA
             part["after_break"][0] = not abs(part["start"][0] - previous_end) <= LONGEST_HOLE_S
             part["after_break"][1:] = start_s[1:] - part["end_s"][:-1] > LONGEST_HOLE_S
             previous_end = part["end"][-1]
-    return np.concatenate(parts), zones[~np.isnan(zones[:, 0])]
+    return np.concatenate(parts), zones
 
 
-def _read_array(
-    database: sqlite3.Connection, what: str, boot: int, dtype: type = np.float64
-) -> NDArray[Any]:
-    """One boot's rows, sorted by their first two columns."""
-    rows = database.execute(f"SELECT {what} WHERE boot = ? ORDER BY 1, 2", (boot,))
-    return np.fromiter(chain.from_iterable(rows), dtype).reshape(-1, len(rows.description))
+def _read_epoch_columns(database: sqlite3.Connection, boot: int) -> list[NDArray[np.int32]]:
+    """Read one boot's epochs in order. Parsing a text for each column beats fetching the rows."""
+    joined = ", ".join(f"group_concat({column})" for column in _COLUMNS)
+    texts = database.execute(f"SELECT {joined} FROM epochs WHERE boot = ?", (boot,)).fetchone()
+    columns = [np.fromstring(text or "", np.int32, sep=",") for text in texts]
+    order = np.argsort(columns[STORED.index("end_s")], kind="stable")
+    return [column[order] for column in columns]
 
 
 def _read_losses(
@@ -119,12 +160,12 @@ def _read_losses(
     ]
 
 
-def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
+def _label(epochs: Epochs, setups: dict[int, Limits]) -> None:
     """Each epoch is judged by the limits that the collar had at the time."""
     features = np.column_stack([epochs[name] for name in RULE_INPUTS])
     rules: list[Rule] = []
     for run in stretches(epochs["setup"], epochs["after_break"]):
-        limits = setups[epochs["setup"][run.start]][1:]
+        limits = setups[epochs["setup"][run.start]].for_rule()
         if epochs["after_break"][run.start]:
             rules.append(Rule(limits))
         rules[-1].limits = limits
@@ -133,17 +174,14 @@ def _label(epochs: Epochs, setups: dict[int, tuple[Any, ...]]) -> None:
     epochs["state"] = np.frombuffer(b"".join(rule.states for rule in rules), np.uint8)
 
 
-def _split_by_dog(
-    epochs: Epochs, setups: dict[int, tuple[Any, ...]]
-) -> dict[str, NDArray[np.bool_]]:
+def _split_by_dog(epochs: Epochs, names: dict[int, str]) -> dict[str, NDArray[np.bool_]]:
     """Mark each dog's epochs. Those from before the collar's first name go to that name."""
     runs = stretches(epochs["setup"])
-    dogs = [setups[epochs["setup"][run.start]][0] for run in runs]
+    dogs = [names[epochs["setup"][run.start]] for run in runs]
     first_named = next((index for index, dog in enumerate(dogs) if dog), 0)
     dogs[:first_named] = [dogs[first_named]] * first_named
     owned = {dog: np.zeros(len(epochs), bool) for dog in dogs}
-    for index, (run, dog) in enumerate(zip(runs, dogs, strict=True)):
-        epochs["after_break"][run.start] |= dog != dogs[index - 1]
+    for run, dog in zip(runs, dogs, strict=True):
         owned[dog][run] = True
     return owned
 

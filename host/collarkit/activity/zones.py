@@ -36,6 +36,8 @@ def local_offsets(readings: NDArray[np.float64], zone: tzinfo | None = None) -> 
     `readings` are rows of a Unix time and a host's offset. They do not say on which day daylight
     saving began, so this computer's zone is used instead if it fits them.
     """
+    if not len(readings):
+        return partial(_offsets_in, zone)
     believed = _without_strays(readings[np.argsort(readings[:, 0], kind="stable")])
 
     def as_given(times: NDArray[np.float64]) -> NDArray[np.int64]:

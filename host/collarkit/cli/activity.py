@@ -34,11 +34,7 @@ def add_commands(commands: Commands) -> None:
     )
     add("--subject", metavar="NAME", help="the BORIS subject or ELAN tier of --truth")
     add("--observation", metavar="ID", help="the BORIS observation of --truth")
-    add = sleep.add_argument_group("the rule, as in `collar config`").add_argument
-    add("--rest-jerk", type=positive, metavar="G/S", help="rest is a mean jerk under this")
-    add("--worn-jerk", type=positive, metavar="G/S", help="a jerk over this shows it is worn")
-    add("--bout-minutes", type=count, metavar="N", help="the rest epochs that make a bout")
-    add("--not-worn-minutes", type=count, metavar="N", help="the quiet epochs that mean not worn")
+    _add_rule_options(sleep, "the rule, as in `collar config`")
     add_reading_options(sleep)
 
     sync = add_command(commands, "sync", _sync, "Copy collars' journals into a database.")
@@ -55,6 +51,23 @@ def add_commands(commands: Commands) -> None:
     add("--from", dest="first", type=_date, default=date.min, metavar="DATE", help="the first day")
     add("--to", dest="last", type=_date, default=date.max, metavar="DATE", help="the last day")
     add("--timezone", metavar="ZONE", help="where the dog lives, such as Europe/Helsinki")
+    add("--deployments", type=Path, metavar="FILE", help="a table of collar,dog,start,end")
+    add("--encoding", metavar="NAME", help="of --deployments, if it is not Unicode")
+    _add_rule_options(report, "the sleep rule, in place of each collar's own settings")
+
+
+def _add_rule_options(parser: argparse.ArgumentParser, title: str) -> None:
+    add = parser.add_argument_group(title).add_argument
+    add("--rest-jerk", type=positive, metavar="G/S", help="rest is a mean jerk under this")
+    add("--worn-jerk", type=positive, metavar="G/S", help="a jerk over this shows it is worn")
+    add("--bout-minutes", type=count, metavar="N", help="the rest epochs that make a bout")
+    add("--not-worn-minutes", type=count, metavar="N", help="the quiet epochs that mean not worn")
+
+
+def _rule_settings(args: argparse.Namespace) -> dict[str, Any]:
+    from collarkit.activity.limits import Limits
+
+    return {key: vars(args)[key] for key in Limits._fields if vars(args)[key]}
 
 
 def _add_database_option(parser: argparse.ArgumentParser) -> None:
@@ -72,12 +85,12 @@ def _date(text: str) -> date:
 
 def _sleep(args: argparse.Namespace) -> None:
     from collarkit.activity.actigraphy import sleep
-    from collarkit.activity.limits import Limits, checked_limits
+    from collarkit.activity.limits import checked_limits
     from collarkit.activity.sweep import SLEEP_LABELS
     from collarkit.labels.reader import read_labels
     from collarkit.recordings.reader import read_recording
 
-    settings = {key: vars(args)[key] for key in Limits._fields if vars(args)[key]}
+    settings = _rule_settings(args)
     checked_limits(settings)  # a bad setting should not wait for a long file
     choices = {name: vars(args)[name] for name in ("subject", "observation", "encoding")}
     spans = read_labels(args.truth, **choices) if args.truth else None
@@ -163,10 +176,18 @@ def _report(args: argparse.Namespace) -> None:
     outputs = [(page, ACTIVITY_PAGE)] if page else []
     if args.csv:
         outputs += table_outputs(args.csv, args.epochs).items()
-    check_outputs(outputs, [args.db])
+    check_outputs(outputs, [args.db, args.deployments] if args.deployments else [args.db])
     with progress_display() as progress:
         activities = read_activity(
-            args.db, args.dog, args.first, args.last, args.timezone or None, progress
+            args.db,
+            args.dog,
+            args.first,
+            args.last,
+            args.timezone or None,
+            progress,
+            deployments=args.deployments,
+            encoding=args.encoding,
+            **_rule_settings(args),
         )
         written = []
         if page:

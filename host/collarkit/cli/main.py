@@ -25,7 +25,6 @@ _COMMAND_MODULES = (
     "labels",
     "data",
     "models",
-    "predict",
     "compare",
     "activity",
 )

@@ -1,7 +1,6 @@
 """Reads a label file of any format into spans, in the video's seconds."""
 
 import html
-import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,7 +11,7 @@ from collarkit.errors import CollarError, Option
 from collarkit.labels.spans import Entry, Span
 from collarkit.labels.tables import read_table
 from collarkit.recordings.cells import clean_name, listed, name_key, quoted
-from collarkit.recordings.streams import not_unicode
+from collarkit.recordings.streams import read_small_text
 
 MAX_BYTES = 20_000_000
 MAX_LABELS = 500
@@ -28,7 +27,7 @@ def read_labels(
     encoding: str | None = None,
 ) -> list[Span]:
     """The spans in order of time. A file of several subjects or observations needs one named."""
-    text = _read_text(Path(path), encoding)
+    text = read_small_text(Path(path), MAX_BYTES, "a label file", encoding)
     if "<ANNOTATION_DOCUMENT" in text:
         entries = _read_elan(path, text)
     elif _CUE_TIMES.search(text):
@@ -47,18 +46,6 @@ def read_labels(
     if len({span.label for span in own}) > MAX_LABELS:
         raise CollarError(f"{path} has over {MAX_LABELS} different labels; is it the right file?")
     return sorted(own)
-
-
-def _read_text(path: Path, encoding: str | None) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise CollarError(f"{path} is over {MAX_BYTES // 10**6} MB, too large for a label file")
-    try:
-        text = data.decode(encoding or json.detect_encoding(data))
-    except UnicodeError:
-        raise not_unicode(path) from None
-    return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\x1a")
 
 
 def _choose(path: Path, kind: str, wanted: str | None, present: list[str]) -> str:

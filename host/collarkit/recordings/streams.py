@@ -3,6 +3,7 @@
 import codecs
 import json
 import logging
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -59,6 +60,19 @@ def read_blocks(
             raise not_unicode(path) from None
         except (zlib.error, zipfile.BadZipFile, RuntimeError) as error:
             raise CollarError(f"{path} cannot be unpacked ({error}); fetch it again") from None
+
+
+def read_small_text(path: Path, max_bytes: int, kind: str, encoding: str | None) -> str:
+    """Return a whole file's text. Raises CollarError if it is too large or not in `encoding`."""
+    with path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise CollarError(f"{path} is over {max_bytes // 10**6} MB, too large for {kind}")
+    try:
+        text = data.decode(encoding or json.detect_encoding(data))
+    except UnicodeError:
+        raise not_unicode(path) from None
+    return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\x1a")
 
 
 def is_clutter(name: str) -> bool:

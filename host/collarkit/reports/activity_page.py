@@ -1,55 +1,54 @@
 """The page of sleep and daily activity, for an owner or a vet. Its charts are inline SVG."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from collar.features.motion import JERK_UNIT
-from collar.journal.sleep import LONGEST_HOLE_S, STATES
-from collarkit.activity import unusual_days
-from collarkit.activity.days import DAY_S
-from collarkit.activity.epochs import Epochs
-from collarkit.activity.results import Activity, Day
-from collarkit.activity.states import NO_DATA, RESTLESS, SLEEP_LIKE, stretches
+from collarkit.activity import nights, unusual_days
+from collarkit.activity.averages import averages
+from collarkit.activity.behaviours import TIMELINE_STEPS
+from collarkit.activity.day import Day, Remark
+from collarkit.activity.epochs import ABSENT
+from collarkit.activity.limits import Limits
+from collarkit.activity.results import Activity
 from collarkit.files import ACTIVITY_PAGE, writing
+from collarkit.reports import activity_charts as charts
 from collarkit.reports.page import render_page
 
-_NIGHT_FROM_H, _NIGHT_TO_H = 20, 8
-_TRACE_S = 12 * 3600
-_JERK_DECADES = (-2, 1.5)  # the trace spans 0.01 to 32 g/s
 _FEWEST_NIGHT_EPOCHS = 300
-_SHADED = ("sleep_like", "restless", "not_worn")
+_RECENT = timedelta(7)
 
 
-class Trace(NamedTuple):
-    """Twelve hours, drawn in a box 720 wide and 100 high."""
+class Notice(NamedTuple):
+    """One kind of change, over all the days that it marks."""
 
-    title: str
-    first_hour: int
-    epochs: int
-    line: str
-    bands: dict[str, str]
-    threshold: int
-    sleep_h: float
-    restless_min: int
+    days: int
+    first: date
+    last: date
+    """With `first`, the latest run of such days."""
+    remark: Remark
+    """That of the day `last`."""
 
 
 def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
     """Write one page for all the dogs. Raises CollarError if `path` holds any other file."""
+    dogs = [_section_values(activity) for activity in activities]
     page = render_page(
         "activity.html",
-        dogs=[_section_values(activity) for activity in activities],
+        dogs=dogs,
+        labels=list(dict.fromkeys(label for dog in dogs for label in dog["average"].behaviours)),
+        defaults=Limits(),
+        charts=charts,
+        nights=nights,
         unusual_days=unusual_days,
         hours=unusual_days.hours_text,
-        day_name=_day_name,
-        strip=lambda day: _bands(day.epochs["state"], day.clock_s, day.lengths_s),
-        jerk_ticks={f"{jerk:g}": _height(np.array(jerk * JERK_UNIT)) for jerk in (0.1, 1, 10)},
+        times=unusual_days.times_text,
+        day_name=charts.day_name,
+        timeline_steps=TIMELINE_STEPS,
     )
     with writing(path, ACTIVITY_PAGE) as temporary:
         temporary.write_text(page, encoding="utf-8")
@@ -58,107 +57,79 @@ def write_activity_page(activities: Sequence[Activity], path: Path) -> None:
 def _section_values(activity: Activity) -> dict[str, Any]:
     """What the template needs for one dog."""
     days = {day.date: day for day in activity.days if day.date}
+    all_days = activity.days + activity.undated
     mornings = sorted({when + timedelta(after) for when in days for after in (0, 1)})
-    nights = {when: night for when in mornings if (night := _night(days, when))}
+    traces = {when: trace for when in mornings if (trace := charts.night_trace(days, when))}
     # The page shows the latest night that has enough epochs, or else the one that has most.
     featured = max(
-        reversed(nights.values()),
+        reversed(traces.values()),
         key=lambda night: min(night.epochs, _FEWEST_NIGHT_EPOCHS),
         default=None,
     )
     if days and not featured:
-        last = max(days)
-        featured = _trace(f"Daytime, {_day_name(last)}", _NIGHT_TO_H, [(days[last], 0)])
-
-    full = [day for day in days.values() if day.worn_h >= unusual_days.FULL_DAY_H]
-    counted = full or activity.days + activity.undated
-    totals: Counter[str] = Counter()
-    behaviours: Counter[str] = Counter()
-    for day in counted:
-        totals.update(day.hours)
-        behaviours.update(day.behaviour_hours)
-    day_count = len(full) or 1
+        featured = charts.daytime_trace(max(days), days[max(days)])
+    average = averages(activity.days, activity.undated)
+    notices = _notices(days)
     months = groupby(reversed(days.items()), lambda item: f"{item[0]:%B %Y}")
+    setups = {setup for day in all_days for setup in set(day.epochs["setup"].tolist())}
     return {
         **activity._asdict(),
-        "full_days": len(full),
-        "hours": {state: total / day_count for state, total in totals.items()},
-        "restlessness": totals["restless"] * 60 / (totals["sleep_like"] or 1),
-        "longest_bout_h": max(day.longest_bout_min for day in [*counted, *activity.days]) / 60,
-        "coverage": _coverage(list(days.values())),
-        "behaviours": {label: total / day_count for label, total in behaviours.most_common()},
+        "average": average,
+        "notices": notices,
+        "charted_labels": _marked_first(list(average.behaviours), notices),
+        "has_old_records": any((day.epochs["life"] == ABSENT).any() for day in all_days),
+        "longest_bout_h": max(day.longest_bout_min for day in all_days) / 60,
         "months": [(month, [day for _, day in group]) for month, group in months],
-        "nights": nights,
+        "traces": traces,
         "featured": featured,
+        "featured_day": _featured_day(activity.days or activity.undated),
+        "ticks": charts.date_ticks(min(days), max(days)) if days else [],
+        "breaths": [day.breathing and day.breathing.per_min for day in activity.days],
+        "series": {label: _series(label, activity.days) for label in average.behaviours},
+        "model_count": len({model for day in all_days for model in day.models}),
+        "settings": sorted({activity.rules[setup] for setup in setups}),
     }
 
 
-def _coverage(days: list[Day]) -> float | None:
-    """The share of the time from the first record to the last that the collar was worn."""
-    if not days:
-        return None
-    span_h = (days[-1].epochs["end"].max() - days[0].epochs["start"].min()) / 3600
-    return float(min(sum(day.worn_h for day in days) / span_h, 1))
-
-
-def _day_name(when: date, year: bool = False) -> str:
-    return f"{when:%a} {when.day} {when:%b}" + (f" {when.year}" if year else "")
-
-
-def _night(days: dict[date, Day], morning: date) -> Trace | None:
-    evening = morning - timedelta(1)
-    parts = [
-        (days[when], shift) for when, shift in ((evening, 0), (morning, DAY_S)) if when in days
-    ]
-    return _trace(f"Night of {_day_name(evening)} to {_day_name(morning)}", _NIGHT_FROM_H, parts)
-
-
-def _trace(title: str, first_hour: int, days: list[tuple[Day, int]]) -> Trace | None:
-    clock_s = np.concatenate([day.clock_s + shift_s for day, shift_s in days]) - first_hour * 3600
-    epochs: Epochs = np.concatenate([day.epochs for day, _ in days])
-    shown = (clock_s >= 0) & (clock_s < _TRACE_S) & (epochs["state"] != NO_DATA)
-    if not shown.any():
-        return None
-    epochs, clock_s = epochs[shown], clock_s[shown]
-    states, lengths_s = epochs["state"], epochs["end"] - epochs["start"]
-    x, y = np.rint(clock_s / 60).astype(int), _height(epochs["jerk_mean"])
-    line = []
-    for run in stretches(np.zeros(len(x)), _holes(clock_s, lengths_s)):
-        steps = np.column_stack([np.diff(x[run]), np.diff(y[run])]).ravel().tolist()
-        line.append(f"M{x[run.start]} {y[run.start]}l{' '.join(map(str, steps))} 1 0")
-    bands = _bands(states, clock_s, lengths_s)
-    return Trace(
-        title,
-        first_hour,
-        len(epochs),
-        "".join(line),
-        {name: path for name, path in bands.items() if name in _SHADED},
-        int(_height(epochs["rest_jerk"][-1])),
-        float(lengths_s[states == SLEEP_LIKE].sum() / 3600),
-        int(np.count_nonzero(states == RESTLESS)),
+def _featured_day(days: Sequence[Day]) -> Day:
+    """The latest day on which a behaviour stands out, or else the latest full one."""
+    return max(
+        reversed(days),
+        key=lambda day: (
+            any(remark.subject.startswith("behaviour:") for remark in day.remarks),
+            min(day.worn_h, unusual_days.FULL_DAY_H),
+        ),
     )
 
 
-def _height(jerk: NDArray[Any]) -> NDArray[np.int64]:
-    low, high = _JERK_DECADES
-    decades = np.log10(np.maximum(jerk, 1) / JERK_UNIT).clip(low, high)
-    return np.asarray(np.rint(100 * (high - decades) / (high - low)), np.int64)
+def _marked_first(labels: list[str], notices: Sequence[Notice]) -> list[str]:
+    by_subject = {f"behaviour:{label}": label for label in labels}
+    subjects = [notice.remark.subject for notice in notices]
+    return list(dict.fromkeys([by_subject[key] for key in subjects if key in by_subject] + labels))
 
 
-def _holes(clock_s: NDArray[np.float64], lengths_s: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark each epoch that comes after a hole in the record or a change of the clocks."""
-    return np.append(True, abs(np.diff(clock_s) - lengths_s[:-1]) > LONGEST_HOLE_S)
+def _series(label: str, days: Sequence[Day]) -> tuple[list[float], list[int | None]]:
+    """A behaviour's seconds and its count on each day."""
+    totals = [day.behaviours.get(label) for day in days]
+    return (
+        [total.seconds if total else 0 for total in totals],
+        [total.bouts if total else 0 for total in totals],
+    )
 
 
-def _bands(
-    states: NDArray[np.uint8], clock_s: NDArray[np.float64], lengths_s: NDArray[np.float64]
-) -> dict[str, str]:
-    """For each state, a path of horizontal strokes, in minutes."""
-    starts, ends = (np.rint(s / 60).astype(int).tolist() for s in (clock_s, clock_s + lengths_s))
-    strokes = defaultdict(list)
-    for run in stretches(states, _holes(clock_s, lengths_s)):
-        if states[run.start] != NO_DATA:
-            strokes[STATES[states[run.start]]].append(
-                f"M{starts[run.start]} 50H{ends[run.stop - 1]}"
-            )
-    return {state: "".join(parts) for state, parts in strokes.items()}
+def _notices(days: dict[date, Day]) -> list[Notice]:
+    """Put the last week's changes first, and among them fast breathing and then the largest."""
+    by_change: dict[str, dict[date, Remark]] = defaultdict(dict)
+    for when, day in days.items():
+        for remark in day.remarks:
+            by_change[remark.change][when] = remark
+    ranked = []
+    for marked in by_change.values():
+        first = last = max(marked)
+        while first - timedelta(1) in marked:
+            first -= timedelta(1)
+        is_fast = marked[last].subject == "breathing" and nights.breathed_fast(days[last])
+        size = sum(math.log(marked[when].ratio) for when in marked if last - when < _RECENT)
+        rank = (max(days) - last < _RECENT, is_fast, size)
+        ranked.append((rank, Notice(len(marked), first, last, marked[last])))
+    return [notice for _, notice in sorted(ranked, reverse=True)]

@@ -1,41 +1,71 @@
-"""The activity report's tables, as rows and as CSV files."""
+"""The activity report's tables, as rows and as CSV files, and the note of how they were made."""
 
 import csv
+import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from collarkit.activity.results import Activity, table_headings, table_rows
+from collar import VERSION
+from collarkit.activity import nights, unusual_days
+from collarkit.activity.columns import COLUMNS
+from collarkit.activity.results import Activities, Activity, table_rows
 from collarkit.files import OutputKind, writing
 from collarkit.text import spreadsheet_cell
 
-_SUMMARIES = ("days", "bouts", "behaviours")
+_SUMMARIES = ("days", "bouts", "behaviours", "dogs")
+_ABOUT = "about.json"
+_ABOUT_KIND = OutputKind("a note on tables", rb'\{\s+"collarkit": "[^"]+",\s+"tables_version"')
+_TABLES_VERSION = 2
+_COLUMNS_IN_VERSION_1 = {"days": 13, "bouts": 6, "behaviours": 4, "epochs": 8}
 
 
 def tables(activities: Sequence[Activity]) -> dict[str, list[dict[str, Any]]]:
-    """The days, bouts and behaviours, each as a list of rows."""
+    """Return the days, bouts, behaviours and dogs, each as a list of rows."""
     return {
-        name: [
-            dict(zip(table_headings(name), row, strict=True))
-            for row in table_rows(name, activities)
-        ]
+        name: [dict(zip(COLUMNS[name], row, strict=True)) for row in table_rows(name, activities)]
         for name in _SUMMARIES
     }
 
 
-def table_outputs(folder: Path, epochs: bool = False) -> dict[Path, OutputKind]:
-    """The files that `write_tables` writes. An earlier one is known by its headings."""
+def about(activities: Activities) -> dict[str, Any]:
+    """Return the versions, choices and thresholds behind the tables, and the columns' types."""
     return {
-        folder / f"{name}.csv": OutputKind(
-            f"a table of {name}", ",".join(table_headings(name)).encode() + rb"\r\n"
-        )
-        for name in ((*_SUMMARIES, "epochs") if epochs else _SUMMARIES)
+        "collarkit": VERSION,
+        "tables_version": _TABLES_VERSION,
+        "choices": dict(activities.choices),
+        "dogs": [_about_dog(activity) for activity in activities],
+        "breathing": {
+            "night_from_hour": nights.NIGHT_FROM_H,
+            "night_to_hour": nights.NIGHT_TO_H,
+            "fewest_minutes": nights.FEWEST_BREATHING_MINUTES,
+            "marked_over_per_min": nights.FAST_BREATHS_PER_MIN,
+        },
+        "unusual_days": {
+            "full_day_hours": unusual_days.FULL_DAY_H,
+            "baseline_days": unusual_days.BASELINE_DAYS,
+            "fewest_baseline_days": unusual_days.FEWEST_BASELINE_DAYS,
+            "standard_deviations": unusual_days.STANDARD_DEVIATIONS,
+            "smallest_changes": unusual_days.SMALLEST_CHANGES,
+        },
+        "columns": COLUMNS,
     }
 
 
-def write_tables(activities: Sequence[Activity], folder: Path, epochs: bool = False) -> list[Path]:
-    """Write the tables as CSV and return their paths.
+def table_outputs(folder: Path, epochs: bool = False) -> dict[Path, OutputKind]:
+    """Return the files that `write_tables` writes. An earlier table is known by its headings."""
+    outputs = {}
+    for name, columns in COLUMNS.items():
+        if epochs or name != "epochs":
+            versions = (list(columns), list(columns)[: _COLUMNS_IN_VERSION_1.get(name)])
+            signature = "|".join(",".join(headings) + r"\r\n" for headings in versions)
+            outputs[folder / f"{name}.csv"] = OutputKind(f"a table of {name}", signature.encode())
+    return outputs | {folder / _ABOUT: _ABOUT_KIND}
+
+
+def write_tables(activities: Activities, folder: Path, epochs: bool = False) -> list[Path]:
+    """Write the tables as CSV, with about.json beside them, and return their paths.
 
     Raises CollarError, and writes none, if someone else's file has one of the names.
     """
@@ -43,9 +73,70 @@ def write_tables(activities: Sequence[Activity], folder: Path, epochs: bool = Fa
     with ExitStack() as all_written:
         for path, kind in outputs.items():
             temporary = all_written.enter_context(writing(path, kind))
-            with temporary.open("w", encoding="utf-8", newline="") as file:
-                writer = csv.writer(file)
-                writer.writerow(table_headings(path.stem))
-                for row in table_rows(path.stem, activities):
-                    writer.writerow(spreadsheet_cell(c) if isinstance(c, str) else c for c in row)
+            if path.name == _ABOUT:
+                temporary.write_text(json.dumps(about(activities), indent=2) + "\n", "utf-8")
+            elif path.stem == "ethogram":
+                _write_ethogram(activities, temporary)
+            else:
+                _write_table(path.stem, activities, temporary)
     return list(outputs)
+
+
+def _about_dog(activity: Activity) -> dict[str, Any]:
+    """Each set of settings and each model, with the first and last day on which it was used."""
+    rules: dict[Any, list[str]] = {}
+    models: dict[Any, list[str]] = {}
+    for day in activity.days + activity.undated:
+        for setup in sorted(set(day.epochs["setup"].tolist())):
+            rules.setdefault(activity.rules[setup], []).append(day.title)
+        for model in sorted(day.models, key=str):
+            models.setdefault(model, []).append(day.title)
+
+    def with_days(used: dict[Any, list[str]]) -> list[dict[str, Any]]:
+        return [
+            each._asdict() | {"first_day": days[0], "last_day": days[-1]}
+            for each, days in used.items()
+        ]
+
+    return {"dog": activity.dog, "settings": with_days(rules), "models": with_days(models)}
+
+
+def _write_table(name: str, activities: Sequence[Activity], path: Path) -> None:
+    texts = [index for index, kind in enumerate(COLUMNS[name].values()) if kind == "text"]
+    safe: dict[str | None, str | None] = {None: None}
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS[name])
+        for row in map(list, table_rows(name, activities)):
+            for index in texts:
+                if row[index] not in safe:
+                    safe[row[index]] = spreadsheet_cell(row[index])
+                row[index] = safe[row[index]]
+            writer.writerow(row)
+
+
+def _write_ethogram(activities: Sequence[Activity], path: Path) -> None:
+    """Write what `_write_table` would, several times faster."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def cells(column: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(column.type):
+            names = [_quoted(name or "") for name in column.dictionary.to_pylist()]
+            return pa.array(names).take(column.indices)
+        if pa.types.is_boolean(column.type):
+            return pc.if_else(column, "True", "False")
+        return column.cast(pa.string()).fill_null("")
+
+    with path.open("wb") as file:
+        file.write(",".join(COLUMNS["ethogram"]).encode() + b"\r\n")
+        for activity in activities:
+            for columns in activity.ethogram_batches():
+                lines = pc.binary_join_element_wise(*map(cells, columns), ",")
+                text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\r\n")
+                file.writelines([text[0].as_buffer(), b"\r\n"])
+
+
+def _quoted(name: str) -> str:
+    cell = spreadsheet_cell(name)
+    return '"{}"'.format(cell.replace('"', '""')) if "," in cell or '"' in cell else cell

@@ -1,0 +1,63 @@
+"""What a dog's days add up to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+from collar.journal.sleep import STATES
+from collarkit.activity.behaviours import usual_order
+from collarkit.activity.day import Day
+from collarkit.activity.nights import breathed_fast
+from collarkit.activity.unusual_days import is_full
+
+
+class Averages(NamedTuple):
+    """Figures for a day, over a dog's full days. With no full day they are totals instead."""
+
+    full_days: int
+    hours: dict[str, float]
+    """By state."""
+    restlessness: float
+    behaviours: dict[str, tuple[float, float | None]]
+    """Each label's seconds and bouts. The bouts are None if some day could not count them."""
+    coverage: float | None
+    """The share of the time from the first dated record to the last that the collar was worn."""
+    breaths_per_min: float | None
+    """The median of all the nights."""
+    fast_breathing_nights: int
+
+
+def averages(days: Sequence[Day], undated: Sequence[Day]) -> Averages:
+    """Add up a dog's dated days, given in order. Undated ones count only if none is full."""
+    full = [day for day in days if is_full(day)]
+    counted, day_count = full or [*days, *undated], len(full) or 1
+    hours = {state: sum(day.hours[state] for day in counted) / day_count for state in STATES}
+    seconds: Counter[str] = Counter()
+    bouts: Counter[str] = Counter()
+    uncounted = set()
+    for day in counted:
+        seconds.update({label: total.seconds for label, total in day.behaviours.items()})
+        bouts.update({label: total.bouts or 0 for label, total in day.behaviours.items()})
+        uncounted |= {label for label, total in day.behaviours.items() if total.bouts is None}
+    rates = [day.breathing.per_min for day in days if day.breathing]
+    return Averages(
+        full_days=len(full),
+        hours=hours,
+        restlessness=hours["restless"] * 60 / (hours["sleep_like"] or 1),
+        behaviours={
+            label: (
+                seconds[label] / day_count,
+                None if label in uncounted else bouts[label] / day_count,
+            )
+            for label in usual_order([day.behaviours for day in [*days, *undated]])
+        },
+        coverage=_coverage(days) if days else None,
+        breaths_per_min=median(rates) if rates else None,
+        fast_breathing_nights=sum(map(breathed_fast, days)),
+    )
+
+
+def _coverage(days: Sequence[Day]) -> float:
+    span_h = (days[-1].epochs["end"].max() - days[0].epochs["start"].min()) / 3600
+    return float(min(sum(day.worn_h for day in days) / span_h, 1))

@@ -1,0 +1,36 @@
+"""Weeks of records written straight into a database, which a diary would take too long to live."""
+
+from datetime import datetime
+
+from collarkit.activity.database import open_database, transaction
+
+FIRST = datetime.fromisoformat("2026-07-01T00:00:00+00:00")
+
+
+def store_days(path, days, *, dog="Rex", scratches=None, breaths=None, models=None):
+    """Each day has sleep until 08:00 and from 20:00, and 4 s for each of its `scratches`.
+
+    The lists have a value for each day. `breaths` are those of the night that ends on it.
+    """
+    epochs, rows = [], []
+    for minute in range(days * 1440):
+        day, of_day = divmod(minute, 1440)
+        end_s, asleep, night = 60 * minute + 60, not 480 <= of_day < 1200, day + (of_day >= 1200)
+        rate = breaths[night] if breaths and asleep and night < days and minute % 3 else None
+        epochs.append((end_s, 70 if asleep else 5000, rate))
+        model = models[day] if models else "starter"
+        rows.append((end_s, 0, "lying" if asleep else "walking", 0, 60, model, False))
+        if scratches and of_day % 4 == 0 and 0 <= of_day - 480 < 4 * scratches[day]:
+            rows.append((end_s, 1, "scratching", 10, 4, model, True))
+    with open_database(path) as database, transaction(database):
+        insert = database.execute
+        boot = insert("INSERT INTO boots VALUES (NULL, ?, 'a', 1, 1)", (f"of-{dog}",)).lastrowid
+        insert("INSERT INTO clock_readings VALUES (?, 0, ?, 0)", (boot, FIRST.timestamp()))
+        setup = insert("INSERT INTO setups VALUES (NULL, ?, 205, 512, 10, 10)", (dog,)).lastrowid
+        database.executemany(
+            f"INSERT INTO epochs VALUES ({boot}, ?, 60, {setup}, 1200, ?, 900, 0, 0, 99, ?)",
+            epochs,
+        )
+        database.executemany(
+            f"INSERT INTO behaviours VALUES ({boot}, ?, ?, ?, ?, ?, ?, 'f00d', ?)", rows
+        )
