@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from collarkit.device.client import Collar, Message
     from collarkit.export.model import Model
     from collarkit.recordings.recording import Recording
+    from collarkit.training.bouts import Bout
     from collarkit.training.prediction import Prediction
     from collarkit.training.scores import Scores
     from collarkit.training.train import Training
@@ -151,12 +152,28 @@ def predict(
     threshold of the model "jerk", in g/s. Raises CollarError unless `data` is one recording with
     a whole window in it, and with a gyro if the model needs one.
     """
-    from collar.features.motion import jerk_counts
-    from collar.inference.pipeline import DEFAULT_REST_JERK
     from collarkit.training.prediction import predict
 
-    threshold = DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
-    return predict(_model(model), _one_recording(data, progress), calibrate, threshold, progress)
+    recording = _one_recording(data, progress)
+    return predict(_model(model), recording, calibrate, _threshold(rest_jerk), progress)
+
+
+def predict_bouts(
+    model: AnyModel,
+    data: Data,
+    *,
+    calibrate: Calibration | None = None,
+    rest_jerk: float | None = None,
+    progress: Progress = silent,
+) -> list[Bout]:
+    """Return every bout in one recording in order of start, events and `unknown` included.
+
+    An event lies over other bouts. The options and errors are those of `predict`.
+    """
+    from collarkit.training.bouts import predict_bouts
+
+    recording = _one_recording(data, progress)
+    return predict_bouts(_model(model), recording, calibrate, _threshold(rest_jerk), progress)
 
 
 def save_model(model: AnyModel, folder: AnyPath) -> None:
@@ -314,6 +331,13 @@ def _model(model: AnyModel) -> Model:
     if isinstance(model, str | PathLike):
         return load_model(model)
     return cast("Model", getattr(model, "model", model))
+
+
+def _threshold(rest_jerk: float | None) -> int:
+    from collar.features.motion import jerk_counts
+    from collar.inference.pipeline import DEFAULT_REST_JERK
+
+    return DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
 
 
 def _port(port: AnyPath | None) -> str:

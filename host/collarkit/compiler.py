@@ -1,17 +1,15 @@
 """Compiles for the board with mpy-cross, since compiling on the board takes most of its heap."""
 
 import functools
-import io
-import re
 import subprocess
 import tempfile
-import tokenize
 from pathlib import Path
 
 import mpy_cross
 
 from collarkit.errors import CollarError
 from collarkit.firmware import FIRMWARE
+from collarkit.slimming import slim
 
 _FORMAT = (6, 3)  # MicroPython 1.23 onward
 _ARCHITECTURES = {2: "x64", 10: "xtensawin", 11: "rv32imc"}
@@ -41,21 +39,7 @@ def compile_firmware(arch: str) -> dict[str, bytes]:
     package = FIRMWARE / "collar"
     return {
         path.relative_to(package).with_suffix(".mpy").as_posix(): compile_source(
-            _with_short_names(path.read_text("utf-8")), path.stem, arch
+            slim(path.read_text("utf-8")), path.stem, arch
         )
         for path in sorted(package.rglob("*.py"))
     }
-
-
-def _with_short_names(source: str) -> str:
-    """Number a module's private names as `_0`, `_1` and so on. Its lines stay where they are.
-
-    MicroPython keeps every different name in its heap for good, and this saves about 10 KB.
-    """
-    numbers: dict[str, int] = {}
-    tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
-    for index, token in enumerate(tokens):
-        if token.type == tokenize.NAME and re.fullmatch(r"_[a-z]\w*", token.string):
-            number = numbers.setdefault(token.string, len(numbers))
-            tokens[index] = token._replace(string=f"_{number}")
-    return str(tokenize.untokenize(tokens))

@@ -28,7 +28,7 @@ def run_on_bare_board(micropython, model, folder, hours):
     command = [
         micropython,
         "-X",
-        "heapsize=256K",
+        "heapsize=320K",
         script,
         folder / "flash",
         folder / "fifo",

@@ -115,17 +115,17 @@ class Diary:
         epoch = self._sums.take(end_s, end_s - self._start_s)
         fields = codec.pack_fields(epoch)
         self._start_s = end_s
-        labels = [
-            codec.json_record(codec.LABEL, (code,) + self._meanings[code - 1])
+        labels = {
+            code: codec.json_record(codec.LABEL, (code,) + self._meanings[code - 1])
             for code in set(list(codes) + [event[0] for event in self._events])
             if code != _NO_LABEL
-        ]
+        }
         record = codec.frame(codec.EPOCH, fields + codec.pack_bouts(codes))
         if self._events:
             record += codec.frame(codec.EVENTS, codec.pack_events(self._events))
             self._events = []
         self.writer.add(labels, record)
-        data = to_base64(b"".join(labels) + record)
+        data = to_base64(b"".join(labels.values()) + record)
         self._send("minute", {"context": self.context(), "data": data})
         self.summary.add(epoch, fields)
 

@@ -18,20 +18,20 @@ class Writer:
         self._store = store
         self._context_record = context_record
         self._send = send
-        self._waiting: list[tuple[list[bytes], bytes]] = []
+        self._waiting: list[tuple[dict[int, bytes], bytes]] = []
         self._steps: Iterator[None] | None = None
         self._context_changed = True
-        self._labels_written: list[bytes] = []
+        self._codes_written: list[int] = []
 
-    def add(self, labels: list[bytes], epoch: bytes) -> None:
-        """Queue an epoch's record, with the records of the labels that it uses."""
+    def add(self, labels: dict[int, bytes], epoch: bytes) -> None:
+        """Queue an epoch's record, with the records of the labels that it uses, by their codes."""
         self._waiting.append((labels, epoch))
 
     def change_context(self, at_once: bool = False) -> None:
         """Have the context written again: before the next epoch, or else at once."""
         self._context_changed = True
         if at_once:
-            self.add([], b"")
+            self.add({}, b"")
 
     def poll(self) -> bool:
         """Take one step that may stall on the flash. Returns whether there was one."""
@@ -45,7 +45,7 @@ class Writer:
             self._steps = None
         return True
 
-    def _write(self, labels: list[bytes], epoch: bytes) -> "Iterator[None]":
+    def _write(self, labels: dict[int, bytes], epoch: bytes) -> "Iterator[None]":
         store = self._store
         while True:
             try:
@@ -68,13 +68,13 @@ class Writer:
             yield None
             self._remove_oldest()
 
-    def _with_explanations(self, labels: list[bytes], epoch: bytes) -> bytes:
-        new_labels = [label for label in labels if label not in self._labels_written]
-        data = b"".join(new_labels) + epoch
+    def _with_explanations(self, labels: dict[int, bytes], epoch: bytes) -> bytes:
+        new_codes = [code for code in labels if code not in self._codes_written]
+        data = b"".join([labels[code] for code in new_codes]) + epoch
         if self._context_changed or not self._store.fits(data):
-            self._context_changed, self._labels_written = False, list(labels)
-            return self._context_record() + b"".join(labels) + epoch
-        self._labels_written += new_labels
+            self._context_changed, self._codes_written = False, list(labels)
+            return self._context_record() + b"".join(labels.values()) + epoch
+        self._codes_written += new_codes
         return data
 
     def _remove_oldest(self) -> None:

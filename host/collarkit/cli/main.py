@@ -25,6 +25,7 @@ _COMMAND_MODULES = (
     "labels",
     "data",
     "models",
+    "predict",
     "compare",
     "activity",
 )

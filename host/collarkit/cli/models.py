@@ -1,17 +1,14 @@
-"""collar train, predict and evaluate."""
+"""collar train and evaluate."""
 
 import argparse
-import csv
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from collarkit.cli.arguments import Commands, add_command, count, positive
+from collarkit.cli.arguments import Commands, add_command, count
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
 from collarkit.cli.reading import add_reading_options, reading_options
 from collarkit.progress import Progress
-from collarkit.text import printable, spreadsheet_cell
 from collarkit.training.options import (
     DISTURBANCES,
     NECK_AXES,
@@ -47,21 +44,8 @@ def add_commands(commands: Commands) -> None:
         help="add one dog's recordings, and report the gain on its later data",
     )
 
-    parser = add_command(commands, "predict", _predict, "Label a recording as the collar would.")
-    parser.add_argument("file", type=Path, metavar="FILE")
-    _add_model(parser)
-    _add_calibrate(parser)
-    parser.add_argument(
-        "--rest-jerk",
-        type=positive,
-        default=0.2,
-        metavar="G_PER_S",
-        help="the threshold of the model `jerk` (default 0.2)",
-    )
-    add_reading_options(parser)
-
     parser = add_command(commands, "evaluate", _evaluate, "Score a model on labelled recordings.")
-    _add_model(parser)
+    add_model(parser)
     _add_data_and_conditions(parser)
     add_background(parser)
 
@@ -117,11 +101,11 @@ def merge_and_check(args: argparse.Namespace, recordings: "list[Recording]") -> 
     return recordings
 
 
-def _add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a model's folder, `starter` or `jerk`")
 
 
-def _add_calibrate(parser: argparse.ArgumentParser) -> None:
+def add_calibrate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--calibrate",
         type=_calibration,
@@ -132,7 +116,7 @@ def _add_calibrate(parser: argparse.ArgumentParser) -> None:
 
 def _add_data_and_conditions(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, nargs="+", metavar="DATA", help="files and folders")
-    _add_calibrate(parser)
+    add_calibrate(parser)
     parser.add_argument(
         "--turn", type=_turn, metavar="DEG|random", help="score with the collar turned on the neck"
     )
@@ -260,30 +244,6 @@ def _train(args: argparse.Namespace) -> None:
             f"to {after:.1%} ({100 * (after - before):+.1f} points)"
         )
     say(f"Wrote {args.output}; its report is {args.output / 'report.html'}")
-
-
-def _predict(args: argparse.Namespace) -> None:
-    from collar.features.motion import jerk_counts
-    from collarkit.export.folder import load_model
-    from collarkit.recordings.reader import read_recording
-    from collarkit.training.prediction import predict
-
-    model = load_model(args.model)
-    with progress_display() as progress:
-        recording = read_recording(args.file, reading_options(args), progress)
-        rest_jerk = jerk_counts(args.rest_jerk)
-        said = predict(model, recording, args.calibrate, rest_jerk, progress)
-    if said.frozen:
-        say(f"{said.frozen} windows are `unknown`, since their readings are frozen.")
-    rows = zip(said.times.tolist(), said.labels, said.confidences.tolist(), strict=True)
-    header = ("t", "label", "confidence")
-    if args.json:
-        show_json([dict(zip(header, row, strict=True)) for row in rows])
-        return
-    cells = {label: spreadsheet_cell(printable(label)) for label in set(said.labels)}
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows((t, cells[label], confidence) for t, label, confidence in rows)
 
 
 def _evaluate(args: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from collarkit.errors import CollarError
+from collarkit.labels.predicted import events_on_top
 from collarkit.labels.spans import Entry, Span
 from collarkit.labels.video_time import parse_time
 from collarkit.recordings.cells import (
@@ -30,6 +31,7 @@ _HEADINGS = {
     "edge": "status|behaviou?rtype",
     "subject": "subject|dog",
     "observation": "observationid",
+    "confidence": "confidence",
 }
 _TIME_LIKE = re.compile(r"-?\d[\d.,:eE+-]*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -78,6 +80,8 @@ class _Table:
 
 def read_table(path: Path, text: str) -> list[Entry]:
     table = _find_table(path, text)
+    if table.columns.keys() == {"start", "end", "label", "confidence"}:
+        return list(map(Entry, events_on_top([entry.span for entry in _intervals(table)])))
     if {"start", "end"} <= table.columns.keys():
         return list(_intervals(table))
     return list(_edges(table))
