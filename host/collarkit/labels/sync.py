@@ -29,6 +29,9 @@ class Alignment(NamedTuple):
     def to_sensor(self, video_time: float) -> float:
         return self.offset_s + video_time * (1 + self.drift)
 
+    def to_video(self, sensor_time: float) -> float:
+        return (sensor_time - self.offset_s) / (1 + self.drift)
+
 
 def align(
     video_times: Sequence[float], shakes: Sequence[Shake], chosen: Sequence[float] = ()

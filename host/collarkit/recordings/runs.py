@@ -17,7 +17,7 @@ from collarkit.recordings.timing import IGNORE_TIMES
 
 MAX_NAMES = 2000
 # How MATLAB, R, pandas, databases and Excel write that there is none.
-_NO_LABEL = ("<undefined>", "na", "n/a", "nan", "null", "#n/a")
+NO_LABEL = ("<undefined>", "na", "n/a", "nan", "null", "#n/a")
 
 
 class Names:
@@ -54,7 +54,7 @@ class Names:
 
     def _code(self, cell: str, count: int) -> int:
         key = name_key(cell)
-        if not key or (self._role == "label" and key in _NO_LABEL):
+        if not key or (self._role == "label" and key in NO_LABEL):
             return UNLABELLED
         if key not in self._codes:
             self._codes[key] = len(self._codes)
