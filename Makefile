@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 STUBS := .venv/micropython-stubs
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 MYPY_MICROPYTHON := $(BIN)/mypy --config-file firmware/mypy.ini
 
 # Real recordings for the tests, benchmarks and starter model. Tests that need them skip without.
@@ -23,16 +24,28 @@ $(STUBS): .venv/installed
 		| $(BIN)/uv pip install --quiet --target $@ --requirements -
 	touch $@
 
+# What the review page is linted and tested with.
+.venv/page-tools: .venv/installed
+	$(BIN)/uv sync --quiet --locked --inexact --group page --python $(BIN)/python
+	touch $@
+
+# The page's tests use a Chromium on the PATH, or else Playwright's. With neither they skip.
+.venv/browser: .venv/page-tools
+	command -v chromium >/dev/null || $(BIN)/playwright install --only-shell chromium || true
+	touch $@
+
 demo: install
 	$(BIN)/collar demo
 
-test: install
+test: .venv/browser
 	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
 
-lint: install $(STUBS)
+lint: .venv/page-tools $(STUBS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PYTHONPATH=firmware $(BIN)/lint-imports --no-cache --no-logo
+	$(DENO) lint --quiet
+	$(DENO) fmt --quiet --check
 	$(BIN)/mypy
 	$(MYPY_MICROPYTHON) firmware
 	MYPYPATH=firmware:host/collarkit/device:host/collarkit/virtual $(MYPY_MICROPYTHON) \

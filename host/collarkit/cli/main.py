@@ -22,6 +22,7 @@ _COMMAND_MODULES = (
     "monitor",
     "health",
     "record",
+    "review",
     "labels",
     "data",
     "models",

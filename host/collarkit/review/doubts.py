@@ -1,0 +1,61 @@
+"""The places where a model is unsure, or disagrees with the trainer's labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from collar.inference.pipeline import UNKNOWN
+from collarkit.recordings.cells import name_key
+from collarkit.review.work import Label, Work, overlapping
+from collarkit.training.bouts import Bout
+
+UNSURE_BELOW = 0.6
+# A model sees 2 s at once, so a shorter difference at the edge of a bout is no mistake.
+_EDGE_S = 2
+
+
+class Doubt(NamedTuple):
+    start: float
+    end: float
+    guess: Bout
+    label: str | None
+    """What the trainer has there."""
+
+
+def find_doubts(guesses: Sequence[Bout], labels: Sequence[Label]) -> list[Doubt]:
+    """In order of time. A guess that the labels bear out is no doubt, however unsure it is."""
+    by_name = defaultdict(list)
+    for guess in guesses:
+        by_name[name_key(guess.label)].append(Label(guess.start, guess.end, guess.label))
+    guessed = {key: Work().with_labels(spans).labels for key, spans in by_name.items()}
+    events = {name_key(guess.label) for guess in guesses if guess.is_event}
+    doubts: list[Doubt] = []
+    reported: set[Label] = set()
+    for guess in guesses:
+        under = overlapping(labels, guess.start, guess.end)
+        others = [label for label in under if name_key(label.name) != name_key(guess.label)]
+        if guess.is_event:
+            if len(others) == len(under):
+                name = others[0].name if others else None
+                doubts.append(Doubt(guess.start, guess.end, guess, name))
+            continue
+        for label in others:
+            start, end = max(guess.start, label.start), min(guess.end, label.end)
+            key = name_key(label.name)
+            is_missed = not overlapping(guessed.get(key, ()), label.start, label.end)
+            if (is_missed and label not in reported) or (
+                end - start > _EDGE_S and key not in events and not is_missed
+            ):
+                doubts.append(Doubt(start, end, guess, label.name))
+                reported.add(label)
+        if guess.label == UNKNOWN or guess.confidence < UNSURE_BELOW:
+            doubts += (Doubt(start, end, guess, None) for start, end in _unlabelled(guess, under))
+    return sorted(doubts, key=lambda doubt: doubt[:2])
+
+
+def _unlabelled(guess: Bout, under: Sequence[Label]) -> Iterator[tuple[float, float]]:
+    starts = [guess.start, *(label.end for label in under)]
+    ends = [*(label.start for label in under), guess.end]
+    for start, end in zip(starts, ends, strict=True):
+        if not under or end - start > _EDGE_S:
+            yield start, end

@@ -1,0 +1,106 @@
+// The playhead. The video keeps its time where there is a picture, and the page's clock elsewhere.
+
+import { byId, clamp } from "./format.js";
+import { extent, fromVideo, hasPicture, onChange, state, toVideo, update } from "./state.js";
+import { keepInView } from "./view.js";
+
+const SPEEDS = [0.1, 0.25, 0.5, 1, 1.5, 2, 4, 8];
+const video = byId("video");
+let frameRequest;
+let stopAt = Infinity;
+
+export function openVideo() {
+  const refuse = () => {
+    byId("convert").textContent = state.recording.video.convert;
+    byId("unplayable").hidden = false;
+    update({ videoLength: 0 });
+  };
+  // A browser that lacks the picture's codec may still play the sound, with no error.
+  const measure = () => video.videoWidth ? update({ videoLength: knownLength() }) : refuse();
+  video.addEventListener("error", refuse);
+  video.addEventListener("loadedmetadata", measure);
+  video.addEventListener("durationchange", measure);
+  video.addEventListener("click", togglePlaying);
+  video.src = "video";
+}
+
+/** Some recorders leave the length out of the file, and it is known only at the end. */
+const knownLength = () =>
+  Number.isFinite(video.duration) ? video.duration : state.recording.duration;
+
+export function seek(time) {
+  const { start, end } = extent();
+  stopAt = Infinity;
+  update({ time: clamp(time, start, end) });
+  placeVideo();
+  keepInView(state.time);
+}
+
+/** Play from the playhead, to the end or to the time `until`. */
+export function play(until = Infinity) {
+  cancelAnimationFrame(frameRequest);
+  stopAt = until;
+  update({ isPlaying: true });
+  let before = performance.now();
+  const tick = () => {
+    const now = performance.now();
+    // A hidden tab gets no frames, and the time away must not be played through.
+    advance(Math.min((now - before) / 1000, 0.5));
+    before = now;
+    if (state.isPlaying) frameRequest = requestAnimationFrame(tick);
+  };
+  tick();
+}
+
+export function pause() {
+  cancelAnimationFrame(frameRequest);
+  const time = video.paused ? state.time : fromVideo(video.currentTime);
+  video.pause();
+  update({ isPlaying: false, time });
+}
+
+export const togglePlaying = () => state.isPlaying ? pause() : play();
+
+export function changeSpeed(steps) {
+  const speed = SPEEDS[clamp(SPEEDS.indexOf(state.speed) + steps, 0, SPEEDS.length - 1)];
+  video.playbackRate = speed;
+  update({ speed });
+}
+
+function advance(seconds) {
+  const followsVideo = hasPicture() && !video.ended;
+  if (followsVideo && video.paused) {
+    placeVideo();
+    video.play().catch(() => {}); // It is refused if a pause comes first.
+  }
+  const time = followsVideo ? fromVideo(video.currentTime) : state.time + seconds * state.speed;
+  const wasInView = state.time >= state.view.start && state.time <= state.view.end;
+  update({ time: Math.min(time, extent().end) });
+  if (wasInView && !state.dragged) keepInView(state.time);
+  if (time >= Math.min(stopAt, extent().end)) pause();
+}
+
+function placeVideo() {
+  if (!hasPicture()) video.pause();
+  const wanted = clamp(toVideo(state.time), 0, state.videoLength);
+  if (state.videoLength && Math.abs(video.currentTime - wanted) > 0.002) {
+    video.currentTime = wanted;
+  }
+}
+
+let placement = null;
+onChange((changes) => {
+  byId("no-picture").hidden = !state.videoLength || hasPicture();
+  if (changes.videoLength) placeVideo();
+  if (!changes.work) return;
+  const before = placement;
+  placement = { offset: state.work.offset, drift: state.work.drift };
+  // When the video is lined up anew, its picture stays and the playhead moves.
+  const hasMoved = before &&
+    (before.offset !== placement.offset || before.drift !== placement.drift);
+  if (hasMoved && state.videoLength) seek(fromVideo(video.currentTime));
+});
+
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden && state.isPlaying) pause();
+});

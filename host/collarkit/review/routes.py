@@ -1,0 +1,236 @@
+"""What the page asks of a review, as JSON over HTTP. Times are the recording's, in seconds."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from flask import Blueprint, Response, abort, request, send_file
+
+from collar.inference.pipeline import UNKNOWN
+from collarkit.errors import CollarError, Option
+from collarkit.files import NameTakenError
+from collarkit.labels.spans import Span
+from collarkit.recordings.summary import label_seconds
+from collarkit.review.doubts import UNSURE_BELOW
+from collarkit.review.review import Review
+from collarkit.review.store import CONVERTED
+from collarkit.review.work import Work
+
+Json = dict[str, Any]
+
+_MOST_POINTS = 8000
+_LATEST_S = 1e7
+_STALE = (
+    "The labels were changed in another tab or program, so your last edit was not made. "
+    "This page now shows the latest"
+)
+
+
+def routes(review: Review, spell: Callable[[Option], str] = str) -> Blueprint:
+    """The review's part of a server. `spell` names an option in a message."""
+    api = Blueprint("review", __name__)
+    editing = Lock()
+
+    @api.get("/recording")
+    def recording() -> Json:
+        return _facts(review)
+
+    @api.get("/video")
+    def video() -> Response:
+        if not review.video:
+            abort(404)
+        # Browsers tell the format from the content. This type only keeps it from being a page.
+        return send_file(review.video.resolve(), "video/mp4", download_name="video")
+
+    @api.get("/signal")
+    def signal() -> Json:
+        start, end = _stretch(request.args)
+        points = int(np.clip(_number(request.args, "points"), 1, _MOST_POINTS))
+        times, lows, highs = review.envelope.between(start, end, points)
+        arrays = {"times": times, "lows": lows.T, "highs": highs.T}
+        return {name: array.round(3).tolist() for name, array in arrays.items()}
+
+    @api.get("/shakes")
+    def shakes() -> Json:
+        return {"shakes": [shake._asdict() for shake in review.shakes]}
+
+    @api.get("/guesses")
+    def guesses() -> Json:
+        return {
+            "guesses": [
+                vars(guess) | {"is_unsure": guess.confidence < UNSURE_BELOW}
+                for guess in review.guesses
+            ]
+        }
+
+    @api.get("/doubt")
+    def doubt() -> Json:
+        doubts, after = review.doubts(), _number(request.args, "after")
+        if not doubts:
+            return {"count": 0}
+        index = next((n for n, each in enumerate(doubts) if each.start > after), 0)
+        found = doubts[index]._asdict() | {"guess": asdict(doubts[index].guess)}
+        return found | {"number": index + 1, "count": len(doubts)}
+
+    @api.get("/similar")
+    def similar() -> Json:
+        return {"matches": [match._asdict() for match in review.similar(request.args["name"])]}
+
+    @api.get("/work")
+    def work() -> Json:
+        with editing:
+            review.reload_if_changed()
+            return _state(review)
+
+    @api.post("/edit")
+    def edit() -> tuple[Json, int]:
+        body = _body()
+        with editing:
+            review.reload_if_changed()
+            if body.get("revision") != review.revision:
+                return {"error": _STALE, "work": _state(review)}, 409
+            if body.get("action") == "undo":
+                review.undo()
+            elif body.get("action") == "redo":
+                review.redo()
+            else:
+                gesture = _text(body, "gesture") if "gesture" in body else None
+                review.edit(lambda work: _edited(work, body, review), gesture)
+            return _state(review), 200
+
+    @api.post("/write")
+    def write() -> tuple[Json, int]:
+        body = _body()
+        with editing:
+            review.reload_if_changed()
+            try:
+                labelled = review.write(overwrite=body.get("overwrite") is True)
+            except NameTakenError as error:
+                return {"error": error.cause, "is_taken": True}, 409
+        return _written(review.output, label_seconds(labelled.samples)), 200
+
+    @api.errorhandler(CollarError)
+    def refused(error: CollarError) -> tuple[Json, int]:
+        return {"error": error.message(spell)}, 422
+
+    @api.errorhandler(OSError)
+    def failed(error: OSError) -> tuple[Json, int]:
+        return {"error": f"Nothing was saved: {error}"}, 507
+
+    return api
+
+
+def _edited(work: Work, body: Json, review: Review) -> Work:
+    match body.get("action"):
+        case "mark":
+            return work.mark(*_span(body), follows_video=body.get("follows_video") is True)
+        case "move":
+            return work.move(_number(body, "at"), *_stretch(body))
+        case "split":
+            return work.split(_number(body, "at"))
+        case "rename":
+            return work.rename(_number(body, "at"), _text(body, "name"))
+        case "delete":
+            return work.delete(_number(body, "at"))
+        case "add_behaviour":
+            return work.with_behaviours([_text(body, "name")])
+        case "rename_behaviour":
+            return work.rename_behaviour(_text(body, "name"), _text(body, "new_name"))
+        case "remove_behaviour":
+            return work.remove_behaviour(_text(body, "name"))
+        case "accept" if body.get("name") == UNKNOWN:
+            raise CollarError("the model has no guess here", "label it yourself")
+        case "accept":
+            return work.accept(_span(body))
+        case "accept_all":
+            return work.accept_all(review.guesses_between(*_stretch(body)))
+        case "dismiss":
+            return work.dismiss(_span(body))
+        case "pair":
+            return work.pair(_number(body, "video_time"), _number(body, "at"), review.shakes)
+        case "unpair":
+            return work.unpair(_number(body, "video_time"))
+        case _:
+            raise CollarError("that kind of edit is not known")
+
+
+def _facts(review: Review) -> Json:
+    samples, video = review.samples, review.video
+    gap_ends = np.array([segment.start for segment in samples.segments[1:]], int)
+    gaps = zip(samples.times[gap_ends - 1].tolist(), samples.times[gap_ends].tolist(), strict=True)
+    return {
+        "name": review.path.resolve().name,
+        "duration": samples.duration_s,
+        "has_gyro": samples.has_gyro,
+        "gaps": [{"start": start, "end": end} for start, end in gaps],
+        "video": video and {"name": video.name, "convert": _convert_command(video)},
+        "model": review.model and review.model.name,
+        "table": review.store.table.name,
+        "notes": review.notes,
+    }
+
+
+def _state(review: Review) -> Json:
+    work = review.work
+    return {
+        "revision": review.revision,
+        "labels": [{"start": a, "end": b, "name": name} for a, b, name, _ in work.labels],
+        "behaviours": [
+            {"name": name, "count": len(lengths), "seconds": sum(lengths)}
+            for name, lengths in work.lengths().items()
+        ],
+        "offset": work.alignment.offset_s,
+        "drift": work.alignment.drift,
+        "pairs": [{"video_time": seen, "at": felt} for seen, felt in work.pairs],
+        "can_undo": bool(review.past),
+        "can_redo": bool(review.future),
+    }
+
+
+def _written(output: Path, seconds: dict[str, float]) -> Json:
+    train = ["collar", "train", str(output), "-o", "my-model"]
+    return {
+        "output": str(output),
+        "labelled_seconds": sum(seconds.values()),
+        "train": shlex.join(train),
+        "train_with_background": shlex.join([*train, "--background", "other"]),
+        "can_train_alone": len(seconds) > 1,
+    }
+
+
+def _convert_command(video: Path) -> str:
+    """H.264 in 8 bits plays everywhere, and a key frame each second makes stepping quick."""
+    options = shlex.split("-vf scale=-2:720 -c:v libx264 -pix_fmt yuv420p -g 30 -c:a aac")
+    video = video.absolute()
+    converted = video.with_suffix(f"{CONVERTED}.mp4")
+    return shlex.join(["ffmpeg", "-i", str(video), *options, str(converted)])
+
+
+def _body() -> Json:
+    body = request.get_json()
+    return body if isinstance(body, dict) else abort(400, "The body is not a JSON object.")
+
+
+def _number(values: Any, key: str) -> float:
+    try:
+        number = float(values[key])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        abort(400, f"{key} is not a number.")
+    return number if abs(number) < _LATEST_S else abort(400, f"{key} is out of range.")
+
+
+def _text(body: Json, key: str) -> str:
+    text = body.get(key)
+    return text if isinstance(text, str) else abort(400, f"{key} is not text.")
+
+
+def _stretch(values: Any) -> tuple[float, float]:
+    return _number(values, "start"), _number(values, "end")
+
+
+def _span(body: Json) -> Span:
+    return Span(*_stretch(body), _text(body, "name"))

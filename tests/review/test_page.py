@@ -1,0 +1,238 @@
+"""The real command and its page, driven in Chromium as a trainer would."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from collarkit.labels.reader import read_labels
+from tests.review.outing import DRIFT, SCRATCHES, SHAKES, in_video, write_video
+
+FRAME_S = 1 / 30
+
+
+@pytest.fixture(scope="module")
+def browser():
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    try:
+        from playwright.sync_api import Error, sync_playwright
+    except ImportError:
+        give_up("the page's tests need Playwright, which `make test` installs")
+    with sync_playwright() as playwright:
+        try:
+            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        except Error as error:
+            give_up(
+                "the page's tests need `chromium` on the PATH, or `playwright install chromium`: "
+                + error.message.splitlines()[0]
+            )
+        yield chromium
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+
+    def place(self, time, lane):
+        return self.page.evaluate(
+            """async ([time, name]) => {
+                const { canvas, lanes, scale } = await import("./lanes.js");
+                const [box, lane] = [canvas.getBoundingClientRect(), lanes()[name]];
+                return [box.left + scale().x(time), box.top + lane.top + lane.height / 2];
+            }""",
+            [time, lane],
+        )
+
+    def click(self, time, lane="ruler"):
+        self.page.mouse.click(*self.place(time, lane))
+
+    def drag(self, start, end):
+        self.page.mouse.move(*self.place(start, "labels"))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.place(end, "labels"))
+        self.page.mouse.up()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def shows(self, selector, text):
+        self.page.locator(selector).filter(has_text=text).first.wait_for()
+
+    def add_behaviour(self, name):
+        self.page.get_by_label("New behaviour").fill(name)
+        self.press("Enter")
+        self.shows("#behaviours .chosen", name)
+
+    def video_time(self):
+        return self.page.evaluate("document.querySelector('video').currentTime")
+
+    def step_video_to(self, seconds):
+        frames = round((seconds - self.video_time()) / FRAME_S)
+        self.press(*["." if frames > 0 else ","] * abs(frames))
+
+    def picture(self):
+        """Whether the video shows red, and green."""
+        self.page.wait_for_function("() => !document.querySelector('video').seeking")
+        return self.page.evaluate(
+            """() => {
+                const pen = new OffscreenCanvas(1, 1).getContext("2d");
+                pen.drawImage(document.querySelector("video"), 0, 0, 1, 1);
+                return [...pen.getImageData(0, 0, 1, 1).data.slice(0, 2)].map((v) => v > 128);
+            }"""
+        )
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Open an address. The test fails on an error in the page, or a request to anywhere else."""
+    problems = []
+    with browser.new_context(viewport={"width": 1366, "height": 680}) as context:
+        context.set_default_timeout(30_000)
+        context.on("weberror", lambda error: problems.append(error.error))
+
+        def open_address(address):
+            page = context.new_page()
+            page.on("request", lambda r: r.url.startswith(address) or problems.append(r.url))
+            page.goto(address)
+            Tab(page).shows("#clock", "of")
+            return Tab(page)
+
+        yield open_address
+    assert problems == []
+
+
+@pytest.fixture
+def start_review():
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "collarkit", "review", *arguments, "--no-browser"]
+            server = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            )
+            stack.callback(server.kill)
+            address = server.stdout.readline().strip()
+            assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[\w-]{32}/", address)
+            return server, address
+
+        yield start
+
+
+def saved(recording):
+    return read_labels(recording.with_name("park.review.csv"))
+
+
+def test_from_lining_up_to_a_model(open_tab, start_review, recording, cli):
+    video = write_video(recording.with_name("park.webm"))
+    _, address = start_review(recording, "--video", video)
+    tab = open_tab(address)
+
+    tab.shows("#line-up", "click that shake's ▼")
+    for count, shake in enumerate(SHAKES, 1):
+        tab.click(in_video(shake) if count == 1 else in_video(shake) + 4)
+        tab.step_video_to(in_video(shake))
+        tab.click(shake, "shakes")
+        tab.page.locator("#pairs li").nth(count - 1).wait_for()
+    drift = re.search(r"Drift (.*)%", tab.page.inner_text("#line-up"))[1]
+    assert float(drift) / 100 == pytest.approx(DRIFT, abs=0.0005)
+    tab.click(SHAKES[1] + 0.8)
+    assert tab.picture() == [True, False]
+    tab.click(SCRATCHES[9][0] + 1.2)
+    assert tab.picture() == [False, True]
+
+    # One scratch is marked by holding its key while the video plays, and then trimmed.
+    tab.add_behaviour("scratching")
+    start, end = SCRATCHES[0]
+    tab.click(start)
+    tab.page.keyboard.down("1")
+    tab.press("Space")
+    tab.page.wait_for_function(
+        "time => document.querySelector('video').currentTime > time", arg=in_video(start + 1)
+    )
+    tab.page.keyboard.up("1")
+    tab.press("Space")
+    tab.shows("#message", "Labelled")
+    tab.click(end)
+    tab.press("o")
+    tab.shows("#message", "Moved the end")
+    assert saved(recording)[0][:2] == pytest.approx((start, end), abs=0.3)
+
+    # Each of the others costs one key.
+    tab.press("f")
+    for count in range(2, len(SCRATCHES) + 1):
+        tab.shows("#message", "Is this scratching")
+        tab.press("Enter")
+        tab.shows("#behaviours", f"{count} times")
+    for label, true in zip(saved(recording), SCRATCHES, strict=True):
+        assert label[:2] == pytest.approx(true, abs=0.3)
+
+    tab.page.get_by_role("button", name="Write the labelled recording").click()
+    tab.shows("#written", "is ready")
+    command = tab.page.inner_text("#train-background").split()
+    model = recording.with_name("my-model")
+    assert cli(*[model if word == "my-model" else word for word in command[1:]]).status == 0
+
+
+def test_editing_and_correcting_survive_two_tabs_and_a_kill(open_tab, start_review, recording):
+    server, address = start_review(recording, "--model", "starter")
+    tab, stale = open_tab(address), open_tab(address)
+    name = "<img src=x> dig"
+    tab.add_behaviour(name)
+    tab.drag(100, 140)
+    tab.shows("#behaviours", "once, 40 s")
+    tab.drag(139.5, 150)
+    tab.shows("#behaviours", "once, 50 s")
+    tab.click(120)
+    tab.press("s")
+    tab.shows("#behaviours", "2 times")
+    tab.page.select_option("#rename", "walking")
+    tab.shows("#message", "Renamed")
+    tab.click(110)
+    tab.press("Delete", "z", "z", "y", "ArrowDown")
+    tab.shows("#message", "Redone")
+    assert [(round(a), round(b), c) for a, b, c in saved(recording)] == [
+        (100, 120, name),
+        (120, 150, "walking"),
+    ]
+    assert tab.page.locator("img").count() == 0
+
+    before = saved(recording)
+    stale.drag(90, 160)
+    stale.shows("#message", "changed in another tab")
+    stale.shows("#behaviours", name)
+    assert saved(recording) == before
+
+    tab.shows("#guess-advice", "Here starter")
+    tab.click(99.5)
+    tab.press("n")
+    tab.shows("#message", f"you said {name}")
+    tab.press("w")
+    tab.click(3)
+    tab.press("a")
+    tab.shows("#message", "Accepted")
+    assert [label.label for label in saved(recording)] == ["resting", name, "walking"]
+    tab.press("Shift+A")
+    tab.shows("#message", "Accepted the guesses")
+    assert set(before) < set(saved(recording))
+    assert saved(recording)[-1].end == 340
+
+    # A label that is still growing is kept too.
+    tab.click(200)
+    tab.press("2", "Space")
+    tab.page.locator("#behaviours .marking", has_not_text="none yet").wait_for()
+    server.kill()
+    tab.shows("#saved", "has stopped")
+    assert any(
+        label.label == "running" and abs(label.start - 200) < 1 for label in saved(recording)
+    )
+
+    phone_video = write_video(recording.with_name("my phone.mov"), "mpeg4", seconds=1)
+    _, address = start_review(recording, "--video", phone_video)
+    tab = open_tab(address)
+    tab.shows("#behaviours", "once, 20 s")
+    tab.shows("#unplayable", f"ffmpeg -i '{phone_video}'")

@@ -1,0 +1,111 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from collarkit.errors import CollarError
+from collarkit.labels.shakes import Shake
+from collarkit.labels.spans import Span
+from collarkit.review.doubts import find_doubts
+from collarkit.review.work import Label, Work
+from collarkit.training.bouts import Bout
+
+SHAKES = [Shake(10, 11.5), Shake(60, 61), Shake(111, 112.5)]
+
+
+def work_of(*labels):
+    return Work().with_labels(Label(*label) for label in labels)
+
+
+def spans(work):
+    return [label[:3] for label in work.labels]
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(1, 15), st.sampled_from("abc"))))
+def test_each_moment_has_the_name_that_it_was_given_last(marks):
+    work, expected = Work(), np.full(60, "")
+    for start, length, name in marks:
+        work = work.mark(start, start + length, name)
+        expected[start : start + length] = name
+    found = np.full(60, "")
+    for start, end, name in spans(work):
+        found[start:end] = name
+    assert found.tolist() == expected.tolist()
+    assert all(first.end <= second.start for first, second in pairwise(work.labels))
+
+
+def test_a_label_is_split_renamed_moved_and_deleted():
+    work = work_of((0, 10, "walk"), (10, 20, "sit")).split(4).rename(5, "trot")
+    assert spans(work) == [(0, 4, "walk"), (4, 10, "trot"), (10, 20, "sit")]
+    assert spans(work.move(5, 6, 12).delete(1)) == [(6, 12, "trot"), (12, 20, "sit")]
+    with pytest.raises(CollarError, match="no label at that time"):
+        work.delete(20)
+
+
+def test_a_behaviour_has_one_spelling_and_may_be_merged_into_another():
+    work = work_of((0, 1, "Walk"), (2, 3, "trot")).mark(4, 5, " walk ")
+    assert work.lengths() == {"Walk": [1, 1], "trot": [1]}
+    assert work.rename_behaviour("trot", "WALK").lengths() == {"Walk": [1, 1, 1]}
+    with pytest.raises(CollarError, match="still has labels"):
+        work.remove_behaviour("trot")
+
+
+@pytest.mark.parametrize("name", ["", " ", "Sync", "N/A", "x" * 65])
+def test_a_name_that_would_not_reach_training_is_refused(name):
+    with pytest.raises(CollarError):
+        Work().mark(0, 1, name)
+
+
+def test_accepting_a_guess_replaces_a_wrong_label_but_keeps_an_event_within_it():
+    work = work_of((1, 9, "sit"), (9, 10, "shake")).accept(Span(0, 12, "lie"))
+    assert spans(work) == [(0, 9, "lie"), (9, 10, "shake"), (10, 12, "lie")]
+
+
+def test_accepting_all_changes_no_label_and_leaves_no_slivers():
+    guesses = [Span(0, 10.5, "lie"), Span(10.5, 20, "walk"), Span(14, 14.6, "shake")]
+    work = work_of((4, 10, "sit")).accept_all(guesses)
+    assert spans(work) == [
+        (0, 4, "lie"),
+        (4, 10, "sit"),
+        (10.5, 14, "walk"),
+        (14, 14.6, "shake"),
+        (14.6, 20, "walk"),
+    ]
+
+
+def test_lining_up_moves_what_was_marked_on_the_video_and_nothing_else():
+    work = work_of((23, 33, "seen", True), (70, 80, "felt")).pair(3, 10.4, SHAKES)
+    assert spans(work) == [(30, 40, "seen"), (70, 80, "felt")]
+    work = work.pair(103, 111, SHAKES)
+    assert work.alignment.drift == pytest.approx(0.01)
+    assert spans(work) == [(30.2, 40.3, "seen"), (70, 80, "felt")]
+    assert spans(work.unpair(3).unpair(103))[0] == (23, 33, "seen")
+
+
+@pytest.mark.parametrize(("first", "second"), [((3, 10), (103, 60)), ((3, 111), (103, 10))])
+def test_shakes_that_are_spaced_or_ordered_otherwise_are_refused(first, second):
+    with pytest.raises(CollarError, match="not as far apart"):
+        Work().pair(*first, SHAKES).pair(*second, SHAKES)
+
+
+def test_doubts_are_mistakes_and_unsure_guesses_but_not_the_edges_of_bouts():
+    guesses = [
+        Bout(0, 11, "sit", 0.5, False),  # unsure, and a second late, but the label bears it out
+        Bout(11, 30, "walk", 0.9, False),
+        Bout(15.5, 17.5, "shake", 0.9, True),  # caught
+        Bout(20, 21, "shake", 0.9, True),  # a false alarm
+        Bout(30, 40, "lie", 0.9, False),  # wrong
+        Bout(40, 50, "lie", 0.4, False),  # unsure
+        Bout(50, 60, "walk", 0.9, False),
+    ]
+    work = work_of((0, 10, "sit"), (10, 40, "walk"), (14, 18, "shake"), (25, 26, "shake"))
+    assert [
+        (d.start, d.end, d.guess.label, d.label) for d in find_doubts(guesses, work.labels)
+    ] == [
+        (20, 21, "shake", "walk"),
+        (25, 26, "walk", "shake"),
+        (30, 40, "lie", "walk"),
+        (40, 50, "lie", None),
+    ]
