@@ -114,6 +114,7 @@ class App:
     def close(self) -> None:
         """Write what is still in memory to the flash."""
         try:
+            self._restart_pipeline()
             if self._recorder:
                 self._recorder.close()
             self.diary.close()
@@ -143,6 +144,7 @@ class App:
         self.diary.configure(new_dog)
         self.power.configure()
         if key in ("standing", "rest_jerk") or new_dog:
+            self._restart_pipeline()
             self._make_pipeline()
 
     def load_recorder(self) -> "Recorder":
@@ -160,9 +162,11 @@ class App:
             self._recorder.add(sampler, RATE_HZ)
         label = self._classify(sampler.second)
         motion = self._pipeline.windows.motion
-        self.diary.add_second(motion, label, sampler.gyro)
+        lasting = label and getattr(self._pipeline.labeller, "lasting_label", label)
+        self.diary.add_second(motion, lasting, sampler.gyro)
         if label is not None:
             self.send_label(label)
+            self.report_event()
         self._frozen_s = self._frozen_s + 1 if motion.frozen else 0
         frozen = self._frozen_s >= _FROZEN_AFTER_S
         self.report("sensor", "the sensor's readings are frozen" if frozen else "")
@@ -173,7 +177,7 @@ class App:
             if sound_frames:
                 self._recorder.add(self.sampler, sound_frames)
             self._recorder.add_gap()
-        self._pipeline.restart()
+        self._restart_pipeline()
         self.diary.add_gap()
 
     def on_gap(self, lost: int, reason: str) -> None:
@@ -227,9 +231,23 @@ class App:
         fields = '"t":%s,"label":%s,"confidence":%s'
         self.send("label", fields % (self._t(), json.dumps(label), confidence))
 
-    def _t(self) -> str:
+    def _restart_pipeline(self) -> None:
+        self._pipeline.restart()
+        self.report_event()
+
+    def report_event(self) -> None:
+        """Send and journal the event that has just ended, if one has."""
+        found = self._pipeline.labeller
+        if found.event:
+            self.diary.add_event(found.event, found.start_ago, found.end_ago)
+            start, end = self._t(found.start_ago), self._t(found.end_ago)
+            label, confidence = json.dumps(found.event), _hundredths(found.event_confidence)
+            fields = '"start":%s,"end":%s,"label":%s,"confidence":%s'
+            self.send("event", fields % (start, end, label, confidence))
+
+    def _t(self, frames_ago: int = 0) -> str:
         """Seconds since sampling began, counted in frames."""
-        return _hundredths(self.sampler.delivered + self.sampler.lost)
+        return _hundredths(self.sampler.delivered + self.sampler.lost - frames_ago)
 
     def _load_model(self) -> None:
         from collar.inference import model_files

@@ -7,7 +7,7 @@ LABELS = ('rest', 'active')
 NEEDS_GYRO = False
 FEATURES = 'jerk'
 FEATURES_VERSION = 1
-FEATURE_COUNT = 1
+FEATURE_COUNT = 2
 SMOOTHING = 0
 MIN_CONFIDENCE = 0
 KERNEL = None
@@ -15,11 +15,15 @@ TABLE = b""
 SCRATCH = 0
 
 _JERK_IN_THRESHOLDS = 0
+_BUZZ_IN_THRESHOLDS = 1
 
 
 def weights(x):
     if x[_JERK_IN_THRESHOLDS] <= 0:
-        var0 = (1, 0)
+        if x[_BUZZ_IN_THRESHOLDS] <= 0:
+            var0 = (1, 0)
+        else:
+            var0 = (0, 1)
     else:
         var0 = (0, 1)
     return var0

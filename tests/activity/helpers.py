@@ -18,6 +18,7 @@ def motion(mean, peak, frozen=False):
         jerk_sum=round(20 * 1024 * mean),
         jerk_max=round(1024 * peak),
         still_count=20,
+        buzz=0,
         gyro_sum=20 * 41,
     )
 

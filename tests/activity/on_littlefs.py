@@ -55,7 +55,7 @@ class Board:
     frozen = False
     samples = Motion().samples
     jerk_count = still_count = 20
-    jerk_sum = gyro_sum = jerk_max = 300
+    jerk_sum = gyro_sum = jerk_max = buzz = 300
 
     def __init__(self, flash):
         self.seconds = self.ms = 0

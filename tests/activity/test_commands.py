@@ -54,6 +54,7 @@ def test_features_match_the_published_formulas_at_20_hz():
         "state": "active",
         "n": 1200,
         "breaths_per_min": None,
+        "vibrating": 0,
         "jerk_mean": pytest.approx(jerk.mean(), rel=0.002),
         "jerk_max": pytest.approx(jerk.max(), rel=0.002),
         "still_pct": pytest.approx(

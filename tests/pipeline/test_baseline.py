@@ -15,4 +15,4 @@ def test_the_benchmarks_baseline_computes_the_collars_features():
     pipeline = Pipeline(load_model("starter").module)
     for second in inputs.seconds(frames):
         pipeline.step(second)
-    assert features(fifo_bytes(frames)) == pytest.approx(list(pipeline.windows.values), abs=7)
+    assert features(fifo_bytes(frames)) == pytest.approx(list(pipeline.windows.values[:93]), abs=7)

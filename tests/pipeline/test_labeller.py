@@ -15,7 +15,7 @@ def label(features, ends=None, leaves=([255, 0], [0, 255]), **changes):
     model = replace(load_model("jerk"), parameters={"tree": tree}, **changes)
     ends = np.array(ends or range(len(features))) * 100
     said = label_windows(model, np.array(features)[:, None], np.ones(len(ends), bool), ends)
-    return list(zip(*said, strict=True))
+    return list(zip(said.labels, said.confidences, strict=True))
 
 
 def test_smoothing_keeps_its_share_of_the_belief():

@@ -69,7 +69,12 @@ def test_the_same_data_and_seed_give_the_same_bytes(cli, tmp_path):
     [
         ([("lying", 30)], [], "only one label"),
         ([("lying", 30), ("walking", 3)], [], "too little data"),
-        ([("lying", 0.7), ("walking", 0.7)] * 20, [], "cannot validate"),
+        ([("lying", 0.7), ("walking", 0.7)] * 20, [], "label longer bouts"),
+        (
+            [("lying", 0.7), ("walking", 0.7)] * 20 + [("lying", 9)],
+            ["--recipe", "tree"],
+            "cannot validate",
+        ),
         (TWO_LABELS, ["--calibrate", "standing"], "nothing is labelled standing"),
         (TWO_LABELS, ["--calibrate", "90:95"], "no samples from 90 to 95"),
         (TWO_LABELS, ["--recipe", "magic"], "no recipe magic"),

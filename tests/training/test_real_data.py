@@ -56,5 +56,14 @@ def test_the_default_recipe_on_unseen_people(real_data):
     calibrated = evaluate(model, tests, Conditions("standing")).accuracy
     worst = evaluate(model, tests, Conditions(turn="random", disturbances=DISTURBANCES)).accuracy
     assert as_worn > 0.93
-    assert calibrated > max(0.96, as_worn)
+    assert calibrated > 0.96
     assert worst > as_worn - 0.02
+
+
+def test_calibration_helps_unseen_people(real_data):
+    recordings = read(real_data / "people")
+    as_worn, calibrated = (
+        train(recordings, options=TrainOptions(conditions=conditions, folds=3)).scores.accuracy
+        for conditions in (Conditions(), Conditions("standing"))
+    )
+    assert calibrated > as_worn

@@ -10,7 +10,7 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.features.motion import Motion
+from collar.features.motion import BUZZ_LIMIT, Motion
 from collar.features.rhythm import STRIDE, correlate, describe
 from collar.pointers import ptr8, ptr32
 
@@ -38,6 +38,12 @@ _MEASURED = const(9)  # the place of `standing_measured` in its group
 _GAIT_LEVEL = const(294)  # 0.08 g up and down
 _GAIT_RHYTHM = const(200)  # 0.63 between the highest and the lowest autocorrelation
 _SLIPPED = const(900)  # the chord of 25 degrees
+
+# Places in the group that `sharpness` writes.
+_JERK_SECOND = const(2)
+_VIBRATION = const(4)
+_GRAVITY = const(5)
+_BUZZ_OVER_LEVEL = const(229)  # on the levels' scale, three times what movement explains
 
 
 @micropython.viper
@@ -218,6 +224,36 @@ def follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: p
     return 1
 
 
+@micropython.viper
+def sharpness(out: ptr32, jerk: int, jolt: int, buzz: int, shapes: ptr32, frame: ptr32) -> int:
+    """Each second's mean and highest jerk, the window's vibration, and the direction of up.
+
+    Vibration is zero unless the buzz is both strong and far more than the movement explains. So
+    it is zero for ordinary movement, whatever rate the training data was sampled at.
+    """
+    out[0] = out[_JERK_SECOND]
+    out[1] = out[_JERK_SECOND + 1]
+    out[_JERK_SECOND] = jerk + 64
+    out[_JERK_SECOND + 1] = jolt + 128
+    out[_VIBRATION] = buzz + 64
+    level = 0
+    i = 0
+    while i < 3:
+        value = out[_JERK_SECOND + i]
+        octaves = 0
+        while value >= 128:
+            value >>= 1
+            octaves += 1
+        out[_JERK_SECOND + i] = (octaves << 6) + value - 64
+        if shapes[4 * i] > level:
+            level = shapes[4 * i]
+        out[_GRAVITY + i] = ((frame[_UP + i] + _UNIT_ZERO) & _MASK) >> 2
+        i += 1
+    excess = out[_VIBRATION] - _BUZZ_OVER_LEVEL - level
+    out[_VIBRATION] = excess + 32 if buzz and excess > 0 else 0
+    return 0
+
+
 class Features:
     def __init__(
         self, motion: Motion, standing: "tuple[int, int, int] | None", rest_jerk: int
@@ -225,10 +261,12 @@ class Features:
         from collar.features import declarations
 
         self.values, groups = declarations.allocate(declarations.body())
-        self._shapes, self._to_axes, self._to_standing, self._forces, self._correlations = groups
-        self._pairs = bytes([number for pair in declarations.correlated() for number in pair])
+        self._shapes, self._to_axes, self._to_standing, self._forces = groups[:4]
+        self._correlations, self._sharpness = groups[4:]
+        self.pairs = bytes([number for pair in declarations.correlated() for number in pair])
         self._means = array("i", [0] * 6)
-        self._samples = motion.samples
+        self._motion = motion
+        self._buzz = 0
         self._window = array("i", [_ZERO] * (6 * _LENGTH))
         self._z = array("i", [0] * (6 * STRIDE))
         frame = self._frame = array("i", [0] * (_STEADY_SECONDS + 1))
@@ -244,13 +282,20 @@ class Features:
         self._frame[_STEADY_SECONDS] = 0
 
     def step(self, second: ptr8) -> None:
+        motion = self._motion
+        slide(self._window, motion.samples, self._frame, self._means)
+        if self._has_a_second:
+            self._describe_window()
+        self._has_a_second = True
+        buzz, self._buzz = self._buzz + motion.buzz, motion.buzz
+        jerk = motion.jerk_sum // motion.jerk_count
+        strong_buzz = buzz if buzz > 2 * BUZZ_LIMIT else 0
+        sharpness(self._sharpness, jerk, motion.jerk_max, strong_buzz, self._shapes, self._frame)
+
+    def _describe_window(self) -> None:
         window, z = self._window, self._z
         frame, means = self._frame, self._means
-        slide(window, self._samples, frame, means)
-        if not self._has_a_second:
-            self._has_a_second = True
-            return
-        shapes, pairs = self._shapes, self._pairs
+        shapes, pairs = self._shapes, self.pairs
         steady_forces(self._forces, normalise(frame, _UP), normalise(frame, _SPIN))
         describe(z, window, frame, means, shapes, 0, 0)
         find_side(window, z, frame, means)

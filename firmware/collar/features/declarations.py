@@ -18,6 +18,7 @@ ALONG_AXIS = (1, 2, 4)  # tied to the sensor's x, y or z, so it changes when a c
 FROM_STANDING = const(8)  # zero while the standing posture is not known
 WATCHED = const(16)  # far outside what training saw, it makes a window `unknown`
 LEVEL = const(32)  # the strength of a movement, at 64 to an octave
+FOR_CONTEXT = const(64)  # changes however a collar turns, so only its change over time is used
 
 
 def allocate(declaration: "Declaration") -> "tuple[array[int], list[Any]]":
@@ -64,11 +65,14 @@ def body() -> "Declaration":
         + [("standing_measured", FROM_STANDING)],
         [("load", WATCHED), ("spin", WATCHED)],
         [("%s_%s_lag%d" % (_CHANNELS[a], _CHANNELS[b], lag), PLAIN) for a, b, lag in correlated()],
+        [(name + half, PLAIN) for half in ("_first", "_second") for name in ("jerk", "jolt")]
+        + [("vibration", PLAIN)]
+        + [("gravity_" + axis, FOR_CONTEXT) for axis in "xyz"],
     ]
 
 
 def jerk() -> "Declaration":
-    return [[("jerk_in_thresholds", PLAIN)]]
+    return [[("jerk_in_thresholds", PLAIN), ("buzz_in_thresholds", PLAIN)]]
 
 
 def kumpulainen() -> "Declaration":

@@ -1,7 +1,7 @@
 # The jerk rule: rest or active. It is both a feature set and a model, so that a collar has
 # something to run when no other model loads.
 
-from collar.features.motion import Motion
+from collar.features.motion import BUZZ_LIMIT, Motion
 from collar.pointers import ptr8, ptr32
 
 VERSION = 1
@@ -19,7 +19,7 @@ MIN_CONFIDENCE = 0
 
 
 class Features:
-    """How many whole times the window's mean jerk holds the threshold: none means rest."""
+    """How many whole times the window's mean jerk and buzz hold their limits. Rest has none."""
 
     def __init__(self, motion: Motion, standing: object, rest_jerk: int) -> None:
         from collar.features import declarations
@@ -30,15 +30,17 @@ class Features:
         self.restart()
 
     def restart(self) -> None:
-        self._sum = self._count = 0
+        self._sum = self._count = self._buzz = 0
 
     def step(self, second: ptr8) -> None:
         total, count = self._motion.jerk_sum, self._motion.jerk_count
         self.values[0] = (self._sum + total) // (self._count + count) // self._threshold
+        self.values[1] = (self._buzz + self._motion.buzz) // (2 * BUZZ_LIMIT)
+        self._buzz = self._motion.buzz
         self._sum = total
         self._count = count
 
 
 def score(x: ptr32, table: bytes, scores: ptr32) -> None:
-    scores[1] = 1 if x[0] else 0
+    scores[1] = 1 if x[0] or x[1] else 0
     scores[0] = 1 - scores[1]

@@ -13,6 +13,7 @@ from collar.pointers import ptr8, ptr32
 SAMPLES_PER_S = const(20)
 JERK_UNIT = const(1024)  # counts of jerk in one g/s
 ZERO = const(163840)  # five frames in offset binary: pointer loads are unsigned on some machines
+BUZZ_LIMIT = const(4096)  # a second's buzz when the second differences average 0.1 g
 _STILL = const(11264)  # 1.10 g
 _KEPT = const(12)  # two samples of the second before, for the central difference
 _END = const(132)
@@ -64,6 +65,27 @@ def decimate(second: ptr8, samples: ptr32) -> int:
             return 0
         i += 6
     return 1
+
+
+@micropython.viper
+def buzz(second: ptr8) -> int:
+    """How much moves above 10 Hz, which the sums of five frames hide.
+
+    It is the total size of two second differences in each ten frames, over the three axes.
+    """
+    total = 0
+    i = 0
+    while i < 1200:
+        end = i + 6
+        while i < end:
+            b = ((second[i + 12] ^ 128) << 8) + second[i + 13]
+            c = ((second[i + 24] ^ 128) << 8) + second[i + 25]
+            a = ((second[i] ^ 128) << 8) + second[i + 1] - b - b + c
+            d = ((second[i + 36] ^ 128) << 8) + second[i + 37] - c - c + b
+            total += (a if a > 0 else 0 - a) + (d if d > 0 else 0 - d)
+            i += 2
+        i += 114
+    return total
 
 
 @micropython.viper
@@ -137,6 +159,7 @@ class Motion:
         self._fresh = 1
         self.frozen = False
         self.jerk_count = self.jerk_sum = self.jerk_max = self.still_count = self.gyro_sum = 0
+        self.buzz = 0
 
     def restart(self) -> None:
         self._fresh = 1
@@ -146,6 +169,7 @@ class Motion:
         self.frozen = decimate(second, self.samples) == 1
         self.jerk_count = measure(self.samples, totals, self._fresh)
         self._fresh = 0
+        self.buzz = buzz(second)
         self.jerk_sum = totals[_JERK_SUM]
         self.jerk_max = totals[_JERK_MAX]
         self.still_count = totals[_STILL_COUNT]

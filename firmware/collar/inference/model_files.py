@@ -80,8 +80,8 @@ def check_seconds() -> "Iterator[tuple[int, bytearray]]":
 def check_vectors(model: "Any") -> "list[list[int]]":
     """Run a window of each of those seconds through the pipeline, without and with a calibration.
 
-    Each vector is the movement's size, a digest of the scores and of the features that existed
-    when the model was made, and the confidence.
+    Each vector is the movement's size, a digest of each forest's scores and of the features that
+    existed when the model was made, and the confidence.
     """
     return _vectors(model, None) + _vectors(model, _CHECK_STANDING)
 
@@ -95,7 +95,11 @@ def _vectors(model: "Any", standing: "tuple[int, int, int] | None") -> "list[lis
         pipeline.step(second)
         pipeline.step(second)
         digest = 0
-        for numbers in (values[: getattr(model, "FEATURE_COUNT", len(values))], labeller.scores):
+        parts = [values[: getattr(model, "FEATURE_COUNT", len(values))], labeller.scores]
+        if hasattr(model, "EVENT_LABELS"):
+            labeller.judge(values, True, 0)  # as if known, so that the event forest runs
+            parts.append(labeller.event_scores)
+        for numbers in parts:
             for number in numbers:
                 digest = (digest * 31 + number) % 1000003
         vectors.append([bits, digest, labeller.confidence])

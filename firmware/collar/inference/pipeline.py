@@ -4,6 +4,7 @@
 # A model scores features with score(values, TABLE, scores): its own function, or that of the
 # module named by KERNEL. Scores are in proportion to the labels' probabilities and total under
 # 2^18; all zero means "like nothing in training". After them come SCRATCH words for the kernel.
+# A model with EVENT_LABELS also has what events.py needs.
 
 from array import array
 
@@ -28,7 +29,11 @@ FEATURE_SETS = {
     "kumpulainen": "collar.features.published.kumpulainen",
     "quaternion": "collar.features.published.quaternion",
 }
-_KERNELS = {"forest": "collar.inference.forest", "quadratic": "collar.inference.quadratic"}
+_KERNELS = {
+    "forest": "collar.inference.forest",
+    "quadratic": "collar.inference.quadratic",
+    "events": "collar.inference.events",
+}
 _ONE = const(4096)
 
 
@@ -84,15 +89,15 @@ class Windows:
         module = _import(FEATURE_SETS, feature_set)
         self.version: int = module.VERSION
         self.motion = Motion()
-        self._features = module.Features(self.motion, standing, rest_jerk)
-        self.values: array[int] = self._features.values
+        self.features = module.Features(self.motion, standing, rest_jerk)
+        self.values: array[int] = self.features.values
         self.live = False  # whether the sensor's readings changed in both of the window's seconds
         self._has_a_second = False
 
     def restart(self) -> None:
         """Call after a gap, so that no window spans it."""
         self.motion.restart()
-        self._features.restart()
+        self.features.restart()
         self._has_a_second = False
 
     def step(self, second: ptr8) -> bool:
@@ -100,14 +105,19 @@ class Windows:
         motion = self.motion
         was_frozen = motion.frozen
         motion.step(second)
-        self._features.step(second)
+        self.features.step(second)
         self.live = not (was_frozen or motion.frozen)
         ended, self._has_a_second = self._has_a_second, True
         return ended
 
 
 class Labeller:
-    """Turns one window's features after another into `label` and `confidence` (0 to 100)."""
+    """Turns one window's features after another into `label` and `confidence` (0 to 100).
+
+    The confidence is 0 only for a window that is frozen, or like nothing in training.
+    """
+
+    event = None  # only an EventLabeller ever has one
 
     def __init__(
         self,
@@ -124,7 +134,7 @@ class Labeller:
         self._table = table
         self._smoothing = smoothing
         self._min_confidence = min_confidence
-        self._belief = array("i", [0] * len(labels))
+        self.belief = array("i", [0] * len(labels))
         self.restart()
 
     def restart(self) -> None:
@@ -137,7 +147,7 @@ class Labeller:
         decision = 0
         if live:
             self._score(values, self._table, self.scores)
-            decision = decide(self.scores, self._belief, len(self._labels), self._belief_kept)
+            decision = decide(self.scores, self.belief, len(self._labels), self._belief_kept)
         if not decision:
             self.restart()
             return
@@ -147,12 +157,15 @@ class Labeller:
         self.label = self._labels[decision >> 7] if sure else UNKNOWN
 
 
-def labeller_of(model: "Any") -> Labeller:
-    """The labeller for a model's module."""
+def labeller_of(model: "Any") -> "Any":
+    """The Labeller for a model's module, inside an EventLabeller if the model has events."""
     score = (_import(_KERNELS, model.KERNEL) if model.KERNEL else model).score
-    return Labeller(
+    labeller = Labeller(
         model.LABELS, score, model.TABLE, model.SCRATCH, model.SMOOTHING, model.MIN_CONFIDENCE
     )
+    if hasattr(model, "EVENT_LABELS"):
+        return _import(_KERNELS, "events").EventLabeller(labeller, model)
+    return labeller
 
 
 class Pipeline:
@@ -173,6 +186,8 @@ class Pipeline:
             )
         if len(self.windows.values) < getattr(model, "FEATURE_COUNT", 0):
             raise ValueError("the model needs features that this firmware lacks")
+        if hasattr(model, "CORRELATED"):
+            self.windows.features.pairs = model.CORRELATED  # fewer, to pay for the event forest
         self.labeller = labeller_of(model)
 
     def restart(self) -> None:

@@ -92,6 +92,7 @@ FIELDS = (
     Field(
         "breaths_per_min", 7, since_version=2, optional=True, shown_as=("breaths_per_min", "%d", 1)
     ),
+    Field("vibrating", 1, since_version=2, shown_as=("vibrating", "%d", 1)),
 )
 
 

@@ -3,7 +3,7 @@
 from micropython import const
 
 from collar.features.breathing import Breathing
-from collar.features.motion import SAMPLES_PER_S
+from collar.features.motion import BUZZ_LIMIT, SAMPLES_PER_S
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class EpochSums:
         self._breathing.clear()
         self.seconds = self._live_seconds = self._gyro_seconds = self._moving_seconds = 0
         self.jerk_count = self.jerk_sum = self.jerk_max = self.still_count = self.gyro_sum = 0
+        self._buzz = 0
 
     def add(self, motion: "Motion | None", has_gyro: bool) -> bool:
         """Count a second, which is None if it was lost. Returns True when the epoch is full."""
@@ -39,6 +40,7 @@ class EpochSums:
             self.jerk_sum += motion.jerk_sum
             self.jerk_max = max(self.jerk_max, motion.jerk_max)
             self.still_count += motion.still_count
+            self._buzz += motion.buzz
             if has_gyro:
                 self._gyro_seconds += 1
                 self.gyro_sum += motion.gyro_sum
@@ -54,6 +56,7 @@ class EpochSums:
         samples = self._live_seconds * SAMPLES_PER_S
         gyro_samples = self._gyro_seconds * SAMPLES_PER_S
         jerk_mean = self.jerk_sum // (self.jerk_count or 1)
+        vibrating = self._buzz >= BUZZ_LIMIT * (self._live_seconds or 1)
         life, breaths = self._breathing.measures()
         if self._moving_seconds >= _MOVING_S_OF_LIFE:
             life = _MOST_LIFE
@@ -66,7 +69,8 @@ class EpochSums:
             "still_permille": _mean(self.still_count * 1000, samples) or 0,
             "gyro_mean": _mean(self.gyro_sum, gyro_samples),
             "life": min(life, _MOST_LIFE),
-            "breaths_per_min": breaths if jerk_mean < self.limits[0] else None,
+            "breaths_per_min": breaths if jerk_mean < self.limits[0] and not vibrating else None,
+            "vibrating": int(vibrating),
         }
         self.clear()
         return epoch

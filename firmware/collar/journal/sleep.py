@@ -60,11 +60,19 @@ class Rule:
         # The run is the rest epochs so far and the lone active ones among or just after them.
         self._run = self._rests = self._lifeless = 0
 
-    def add(self, samples: int, jerk_mean: int, jerk_max: int, life: "int | None") -> bool:
-        """Returns True if this epoch closed a bout. A journal of version 1 has no `life`."""
+    def add(
+        self,
+        samples: int,
+        jerk_mean: int,
+        jerk_max: int,
+        life: "int | None",
+        vibrating: "int | None" = None,
+    ) -> bool:
+        """Returns True if this epoch closed a bout. A journal of version 1 lacks the last two."""
         rest_jerk, worn_jerk, bout_epochs, not_worn_epochs = self.limits
         states = self.states
-        state = _NO_DATA if samples < _FEWEST_SAMPLES else int(jerk_mean >= rest_jerk)
+        is_active = jerk_mean >= rest_jerk or vibrating == 1
+        state = _NO_DATA if samples < _FEWEST_SAMPLES else int(is_active)
         states.append(state)
         if self._had_life != (life is not None):
             self._had_life, self._lifeless = life is not None, 0
@@ -92,7 +100,9 @@ class Rule:
         """Like `add`, but `states` keeps only the last day, and each state with its length."""
         if len(self.states) == TIMELINE_EPOCHS:
             self.states[:1] = b""
-        closed = self.add(epoch["n"], epoch["jerk_mean"], epoch["jerk_max"], epoch["life"])
+        closed = self.add(
+            epoch["n"], epoch["jerk_mean"], epoch["jerk_max"], epoch["life"], epoch["vibrating"]
+        )
         self.states[-1] |= min(max(epoch["length_s"] - _SHORTEST_S, 0), 31) << 3
         return closed
 

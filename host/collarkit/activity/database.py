@@ -54,6 +54,7 @@ INSERT INTO loss_positions SELECT collar, place, reason, minutes, boot, noticed_
     GROUP BY losses.collar, place, reason);
 ALTER TABLE epochs ADD COLUMN life INTEGER;
 ALTER TABLE epochs ADD COLUMN breaths_per_min INTEGER;
+ALTER TABLE epochs ADD COLUMN vibrating INTEGER;
 ALTER TABLE behaviours ADD COLUMN model TEXT;
 ALTER TABLE behaviours ADD COLUMN model_file TEXT;
 ALTER TABLE behaviours ADD COLUMN is_event INTEGER NOT NULL DEFAULT false

@@ -12,7 +12,7 @@ from collar.journal.sleep import STATES, Rule
 from collarkit.activity.epochs import ABSENT
 
 REST, ACTIVE, SLEEP_LIKE, RESTLESS, NO_DATA, NOT_WORN = range(len(STATES))
-RULE_INPUTS = ("n", "jerk_mean", "jerk_max", "life")
+RULE_INPUTS = ("n", "jerk_mean", "jerk_max", "life", "vibrating")
 
 
 class SleepBout(NamedTuple):
@@ -39,9 +39,9 @@ class SleepTotals:
 
 
 def label_epochs(rule: Rule, features: NDArray[np.int64]) -> None:
-    """Feed `rule` rows of the RULE_INPUTS, with ABSENT for a `life` that was not measured."""
-    for samples, jerk_mean, jerk_max, life in zip(*features.T.tolist(), strict=True):
-        rule.add(samples, jerk_mean, jerk_max, None if life == ABSENT else life)
+    """Feed `rule` rows of the RULE_INPUTS, with ABSENT for what was not measured."""
+    for samples, jerk_mean, jerk_max, life, vibrating in zip(*features.T.tolist(), strict=True):
+        rule.add(samples, jerk_mean, jerk_max, None if life == ABSENT else life, vibrating)
 
 
 def states_of(features: NDArray[np.int64], limits: Sequence[int]) -> NDArray[np.uint8]:

@@ -155,7 +155,9 @@ def _parse(stored: Any, folder: Path) -> Model:
         stored["feature_count"] = _FORMAT_1_FEATURE_COUNTS[stored["features"]]
     if check_int(stored["feature_count"], 1, 2**30) > len(feature_names(stored["features"])):
         raise CollarError(f"{folder} uses features of a newer collarkit", "upgrade collarkit")
-    standing = stored.get("assumed_standing")
+    standing, events = stored.get("assumed_standing"), stored.get("events")
+    if events is not None and (stored["kind"], stored["features"]) != ("forest", "body"):
+        raise ValueError("only a forest on the body features can have events")
     return Model(
         name=model_name(folder.resolve().name),
         labels=labels,
@@ -165,6 +167,7 @@ def _parse(stored: Any, folder: Path) -> Model:
         feature_count=stored["feature_count"],
         kind=stored["kind"],
         parameters=_typed(stored, "parameters", dict),
+        events=events,
         smoothing=check_int(stored["smoothing"], 0, 224),
         min_confidence=check_int(stored["min_confidence"], 0, 100),
         assumed_standing=None

@@ -48,8 +48,8 @@ def check_ints(values: object, count: int, low: int, high: int) -> list[int]:
     return [check_int(value, low, high) for value in values]
 
 
-def table_source(table: bytes) -> str:
-    """TABLE as adjacent literals, which the compiler joins into one constant."""
+def table_source(table: bytes, name: str = "TABLE") -> str:
+    """The table as adjacent literals, which the compiler joins into one constant."""
     rows = (table[start : start + 22] for start in range(0, len(table), 22))
     lines = "".join('    b"' + "".join(f"\\x{byte:02x}" for byte in row) + '"\n' for row in rows)
-    return f"TABLE = (\n{lines})\n"
+    return f"{name} = (\n{lines})\n"

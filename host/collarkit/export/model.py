@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from collarkit.errors import CollarError
+from collarkit.export.events import events_source
 from collarkit.export.feature_sets import feature_names, features_run_on_collar
 from collarkit.export.forest import FOREST
 from collarkit.export.host_only import NEIGHBOURS, SVM
@@ -52,6 +53,8 @@ class Model:
     check_vectors: list[list[int]] = field(default_factory=list)
     feature_count: int | None = None
     """How many features the set had when the model was made. None for all that it has now."""
+    events: Parameters | None = None
+    """As collarkit.export.events describes them. None for a model that has only lasting labels."""
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.kind}, {len(self.labels)} labels>"
@@ -63,7 +66,7 @@ class Model:
     @property
     def event_labels(self) -> tuple[str, ...]:
         """The labels that are over in a few seconds, and that the collar reports as events."""
-        return ()
+        return tuple(self.events["labels"]) if self.events else ()
 
     @property
     def feature_names(self) -> list[str]:
@@ -110,7 +113,13 @@ class Model:
             "# ruff: noqa\n# fmt: off\n\n"
             + "".join(f"{name} = {value!a}\n" for name, value in constants.items())
             + kind.write(self.parameters, self.feature_names, len(self.labels))
+            + self._events_source()
         )
+
+    def _events_source(self) -> str:
+        if self.events is None:
+            return ""
+        return events_source(self.events, self.parameters, len(self.feature_names), self.labels)
 
     @cached_property
     def module(self) -> ModuleType:

@@ -12,7 +12,7 @@ from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training.options import Calibration
 from collarkit.training.prediction import Prediction, predict_windows
-from collarkit.training.windows import Windows
+from collarkit.training.windows import Windows, follows_previous
 
 
 @dataclass(frozen=True)
@@ -41,22 +41,27 @@ def predict_bouts(
 
 
 def bouts_of(recording: Recording, windows: Windows, prediction: Prediction) -> list[Bout]:
-    """Each window stands for its middle second; those beside a gap reach to their own edge."""
-    labels, ends = prediction.labels, windows.ends
-    after_gap = np.r_[True, np.diff(ends) != RATE_HZ, True]
+    """Each window stands for its middle second; beside a gap a lasting bout reaches its edge."""
+    said, ends = prediction.labelled, windows.ends
+    labels, margin = said.lasting_labels, (windows.frames - RATE_HZ) // 2
+
+    def seconds(first_frame: int, stop_frame: int) -> tuple[float, float]:
+        start, last = recording.times[[first_frame, stop_frame - 1]].tolist()
+        return round(start, 3), round(last + 1 / RATE_HZ, 3)
+
+    if not len(ends):
+        return []
+    after_gap = np.r_[~follows_previous(ends), True]
     edges = np.flatnonzero(after_gap | np.r_[True, labels[1:] != labels[:-1], True])
-    margin = (windows.frames - RATE_HZ) // 2
     bouts = []
     for first, stop in pairwise(edges.tolist()):
-        start = ends[first] - windows.frames + (0 if after_gap[first] else margin)
-        end = ends[stop - 1] - (0 if after_gap[stop] else margin)
-        bouts.append(
-            Bout(
-                round(float(recording.times[start]), 3),
-                round(float(recording.times[end - 1]) + 1 / RATE_HZ, 3),
-                labels[first],
-                round(float(prediction.confidences[first:stop].mean()), 2),
-                is_event=False,
-            )
+        span = seconds(
+            ends[first] - windows.frames + (0 if after_gap[first] else margin),
+            ends[stop - 1] - (0 if after_gap[stop] else margin),
         )
-    return bouts
+        confidence = round(float(said.lasting_confidences[first:stop].mean()), 2)
+        bouts.append(Bout(*span, labels[first], confidence, is_event=False))
+    for first, stop, label, confidence in said.events:
+        span = seconds(ends[first] - windows.frames + margin, ends[stop - 1] - margin)
+        bouts.append(Bout(*span, label, confidence, is_event=True))
+    return sorted(bouts, key=lambda bout: bout.start)

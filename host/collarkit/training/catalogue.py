@@ -5,6 +5,7 @@ from collarkit.export.model import Model
 from collarkit.training.augmentation import varied_copies
 from collarkit.training.classifiers import on_all_features
 from collarkit.training.estimators import GAUSSIAN, Method
+from collarkit.training.event_forest import fit_with_events
 from collarkit.training.forest import fit_forest, fit_tree, plain_examples
 from collarkit.training.options import RECIPE_SOURCES, TrainOptions
 from collarkit.training.recipe import Classifier, Recipe
@@ -20,7 +21,7 @@ def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
 
 
 def _without_projections(method: Method) -> Classifier:
-    kind, fit = on_all_features(method)
+    kind, fit, _ = on_all_features(method)
     return Classifier(kind, lambda given, options: fit(plain_examples(given, options), options))
 
 
@@ -28,7 +29,9 @@ _TREE = {"tree": Classifier("tree", fit_tree)}
 _OTHERS = _TREE | {name: _without_projections(method) for name, method in GAUSSIAN.items()}
 
 RECIPES: dict[str, Recipe] = {
-    "default": _on_body_features({"forest": Classifier("forest", fit_forest), **_OTHERS}),
+    "default": _on_body_features(
+        {"forest": Classifier("forest", fit_forest, fit_with_events), **_OTHERS}
+    ),
     "tree": _on_body_features(_TREE),
 }
 

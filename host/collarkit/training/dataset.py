@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from collarkit.recordings.copies import without_copies
 from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
 from collarkit.training.background import with_background
+from collarkit.training.event_labels import bout_lengths, event_labels, least_windows
 from collarkit.training.wearing import without_gyro
 
 MIN_LABEL_S = 10
+MIN_EVENTS = 5  # for an event label with less time than that
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Dataset:
     """The recordings of the dog to adapt to, which are not among `recordings`."""
     assumed_standing: tuple[int, ...] | None = None
     """The posture that the model will assume on a collar that is not calibrated."""
+    events: dict[str, int] = field(default_factory=dict)
+    """For each label that will be learnt as an event, the fewest windows that count as one."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -50,6 +54,7 @@ def prepare(
     use_gyro: bool = True,
     adapt_to: Sequence[Recording] = (),
     background: str | None = None,
+    with_events: bool = False,
 ) -> Dataset:
     """Settle the spellings, copies, labels and sensors. Raises CollarError for too little data."""
     recordings, named = with_background(recordings, background)
@@ -82,10 +87,20 @@ def prepare(
         raise CollarError("the data has no labels; add a label column, or use `collar label`")
 
     found = label_seconds(kept)
-    seconds = {name: length for name, length in found.items() if length >= MIN_LABEL_S}
-    _check_labels(found, seconds)
+    lengths = bout_lengths(kept)
+    brief = event_labels(kept) if with_events else []
+    seconds = {
+        name: length
+        for name, length in found.items()
+        if length >= MIN_LABEL_S or (name in brief and len(lengths[name]) >= MIN_EVENTS)
+    }
+    enough = f"{MIN_LABEL_S} s of data" + (
+        f" or {MIN_EVENTS} brief examples" if with_events else ""
+    )
+    _check_labels(found, seconds, enough)
+    events = {name: least_windows(lengths[name]) for name in brief if name in seconds}
     if thin := [name for name in found if name not in seconds]:
-        notes.append(f"Left out labels with under {MIN_LABEL_S} s of data: {', '.join(thin)}.")
+        notes.append(f"Left out labels with under {enough}: {', '.join(thin)}.")
 
     lacking = [recording.source for recording in kept if not recording.has_gyro]
     if use_gyro and 0 < len(lacking) < len(kept):
@@ -93,10 +108,11 @@ def prepare(
     has_gyro = use_gyro and not lacking
     if not has_gyro:
         kept = [without_gyro(r) if r.has_gyro else r for r in kept]
-    return Dataset(kept[: len(general)], seconds, has_gyro, notes, kept[len(general) :])
+    general, own = kept[: len(general)], kept[len(general) :]
+    return Dataset(general, seconds, has_gyro, notes, own, events=events)
 
 
-def _check_labels(found: dict[str, float], usable: dict[str, float]) -> None:
+def _check_labels(found: dict[str, float], usable: dict[str, float], enough: str) -> None:
     if len(found) == 1:
         raise CollarError(
             f"the data has only one label ({next(iter(found))})",
@@ -105,7 +121,7 @@ def _check_labels(found: dict[str, float], usable: dict[str, float]) -> None:
         )
     if len(usable) < 2:
         raise CollarError(
-            f"too little data: training needs {MIN_LABEL_S} s each of two labels, and "
+            f"too little data: training needs {enough} for each of two labels, and "
             f"{'only ' + next(iter(usable)) if usable else 'none'} has that; record more"
         )
     if len(usable) > MAX_LABELS:

@@ -14,13 +14,14 @@ from collarkit.progress import Progress
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset
+from collarkit.training.event_forest import context_of, tilt_axis
 from collarkit.training.folds import Folds
 from collarkit.training.options import TrainOptions
 from collarkit.training.prediction import label_windows
-from collarkit.training.recipe import Examples
+from collarkit.training.recipe import Events, Examples
 from collarkit.training.scores import Scores
 from collarkit.training.wearing import worn
-from collarkit.training.windows import extract_windows, true_labels
+from collarkit.training.windows import extract_windows, middle_labels, true_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class TrainingWindows:
     codes: NDArray[np.int16]
     """Indices into the data set's labels."""
     dogs: NDArray[np.object_]
+    context: NDArray[np.int32]
+    """What surrounds each window. It has no columns where there are no events to learn."""
     allowed: NDArray[np.bool_]
     """For each window and each fold, whether that fold's model may be trained on it."""
 
@@ -39,9 +42,11 @@ class TrainingWindows:
 
     def extended(self, more: "TrainingWindows") -> "TrainingWindows":
         """With more windows, and no folds."""
-        pairs = zip((self.values, self.codes, self.dogs), vars(more).values(), strict=False)
-        values, codes, dogs = map(np.concatenate, pairs)
-        return TrainingWindows(values, codes, dogs, np.empty((len(codes), 0), bool))
+        values, codes, dogs, context = (
+            np.concatenate([getattr(self, name), getattr(more, name)])
+            for name in ("values", "codes", "dogs", "context")
+        )
+        return TrainingWindows(values, codes, dogs, context, np.empty((len(codes), 0), bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +64,22 @@ class ScoringWindows:
 def training_windows(
     data: Dataset, folds: Folds, options: TrainOptions, progress: Progress
 ) -> TrainingWindows:
-    recipe, _ = choose(options)
+    recipe, name = choose(options)
     parts = []
     for index, wearing, done in recipe.copies(data.recordings, options):
         recording = wearing.recording
         windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
-        codes = true_labels(recording, windows, data.labels, recipe.labelling)
+        if recipe.classifiers[name].fit_with_events:
+            codes = middle_labels(recording, windows, data.labels, data.events)
+        else:
+            codes = true_labels(recording, windows, data.labels, recipe.labelling)
+        context = (
+            context_of(windows, options) if data.events else np.empty((len(codes), 0), np.int32)
+        )
         kept = (codes != UNLABELLED) & windows.live
         dogs = np.full(kept.sum(), recording.dog, object)
         allowed = folds.may_train(index, windows.times(recording)[kept])
-        parts.append((windows.values[kept], codes[kept], dogs, allowed))
+        parts.append((windows.values[kept], codes[kept], dogs, context[kept], allowed))
         progress("Preparing training windows", done, 1)
     return TrainingWindows(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -113,21 +124,41 @@ def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) ->
         )
     numbers = {dog: number for number, dog in enumerate(dict.fromkeys(windows.dogs))}
     dogs = np.array([numbers[dog] for dog in windows.dogs])
-    examples = Examples(windows.values, codes, dogs, feature_names(recipe.features))
-    estimator = classifier.fit(examples, options)
+    adapted_dog = numbers.get(data.own[0].dog) if data.own else None
+    examples = Examples(windows.values, codes, dogs, feature_names(recipe.features), adapted_dog)
+    labels = tuple(data.labels[code] for code in present)
+    brief = [label for label in labels if label in data.events]
+    if classifier.fit_with_events and 0 < len(brief) < len(labels):
+        given = Events([labels.index(label) for label in brief], windows.context)
+        estimator, event_forest = classifier.fit_with_events(examples, given, options)
+        lasting = len(labels) - len(brief)
+        events = {
+            "labels": brief,
+            "least_windows": [data.events[label] for label in brief],
+            "min_confidence": _least_confidence(len(labels)),
+            "neck_axis": tilt_axis(options),
+            "forest": event_forest,
+        }
+    else:
+        estimator, lasting, events = classifier.fit(examples, options), len(labels), None
     model = Model(
         name="model",
-        labels=tuple(data.labels[code] for code in present),
+        labels=labels,
         needs_gyro=data.has_gyro,
         features=recipe.features,
         features_version=features.VERSION,
         kind=classifier.kind,
         parameters=KINDS[classifier.kind].extract(estimator),
-        # A little above a tie between the two best labels, where there are few.
-        min_confidence=round(25 + 60 / len(present)) if recipe.says_unknown else 0,
+        min_confidence=_least_confidence(lasting) if recipe.says_unknown else 0,
         assumed_standing=data.assumed_standing,
+        events=events,
     )
     return model, estimator
+
+
+def _least_confidence(labels: int) -> int:
+    """A little above a tie between the two best labels, where there are few."""
+    return round(25 + 60 / labels)
 
 
 def score_fold(
@@ -139,6 +170,7 @@ def score_fold(
     inputs = windows.values[rows], windows.live[rows], windows.ends[rows]
     scores = []
     for smoothing in smoothings:
-        labels, sure = label_windows(replace(model, smoothing=smoothing), *inputs)
-        scores.append(replace(truth, predicted=labels, confidences=sure).subset(truth.truth != ""))
+        said = label_windows(replace(model, smoothing=smoothing), *inputs)
+        scored = replace(truth, predicted=said.labels, confidences=said.confidences)
+        scores.append(scored.subset(truth.truth != ""))
     return scores

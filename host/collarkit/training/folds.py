@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ, WINDOW_S
 from collarkit.recordings.recording import Recording
+from collarkit.training.event_labels import bout_lengths, event_labels, labelled_runs
 
 GAP_S = 3
+_AROUND_EVENT_FRAMES = 2 * RATE_HZ
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +62,21 @@ def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
         np.array([*recording.label_names, ""], object)[recording.label_codes[::RATE_HZ]]
         for recording in recordings
     ]
+    event_blocks = _blocks_of_events(recordings, count)
     seconds = np.concatenate(names)
     blocks = np.zeros(len(seconds), np.int64)
     for label in set(seconds):
         chosen = seconds == label
         blocks[chosen] = np.arange(chosen.sum()) * count // chosen.sum()
+    blocks = np.where(event_blocks < 0, blocks, event_blocks)
     times, folds = [], []
-    parts = np.split(blocks, np.cumsum([len(part) for part in names])[:-1])
-    for recording, labelled, part in zip(recordings, names, parts, strict=True):
+    edges = np.cumsum([len(part) for part in names])[:-1]
+    parts, counted = (
+        np.split(each, edges) for each in (blocks, (seconds != "") | (event_blocks >= 0))
+    )
+    for recording, labelled, part in zip(recordings, counted, parts, strict=True):
         # Unlabelled time goes with the label before it.
-        kept = labelled != "" if any(labelled) else slice(1)
+        kept = labelled if labelled.any() else slice(1)
         times.append(recording.times[::RATE_HZ][kept])
         folds.append(part[kept])
     split = (
@@ -77,3 +84,24 @@ def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
         "expect less on another dog"
     )
     return Folds(count, split, times, folds)
+
+
+def _blocks_of_events(recordings: Sequence[Recording], count: int) -> NDArray[np.int64]:
+    """The block of each second in or beside an event, and -1 for the others.
+
+    Events are shared out by their number, and each stays whole.
+    """
+    lengths = bout_lengths(recordings)
+    seen, parts = dict.fromkeys(event_labels(recordings), 0), []
+    for recording in recordings:
+        blocks = np.full(len(recording.times[::RATE_HZ]), -1)
+        for first, stop, label in labelled_runs(recording):
+            if label in seen:
+                start, end = max(first - _AROUND_EVENT_FRAMES, 0), stop + _AROUND_EVENT_FRAMES
+                # Time that an earlier event has is taken only from this event's own start.
+                taken = blocks[start // RATE_HZ] >= 0
+                span = slice((first if taken else start) // RATE_HZ, end // RATE_HZ + 1)
+                blocks[span] = seen[label] * count // len(lengths[label])
+                seen[label] += 1
+        parts.append(blocks)
+    return np.concatenate(parts)

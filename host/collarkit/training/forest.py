@@ -9,22 +9,31 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from collar.features.declarations import ALONG_AXIS, FROM_STANDING
+from collar.features.declarations import ALONG_AXIS, FOR_CONTEXT, FROM_STANDING
 from collarkit.export.feature_sets import feature_traits
 from collarkit.export.forest import pack
 from collarkit.export.kind import Parameters
 from collarkit.training.novelty import fit_limits
 from collarkit.training.options import TrainOptions
 from collarkit.training.projections import Discriminants, project
-from collarkit.training.recipe import Examples
+from collarkit.training.recipe import ADAPTED_SHARE, Examples
 
-_TABLE_BYTES = 15_000  # with the labels' names, a compiled model may take 16 KB
+_TABLE_BYTES = 13_300  # what the budget for the heap leaves
+_NAME_BYTES = 12
 _TREES = 24
 _MOST_LEAVES = 64
 _WINDOWS_PER_TREE = 4000
-_MOST_DEPTH = 14  # with _MOST_PROJECTIONS, this bounds the collar's work
+_ROWS = 24_000
+MOST_DEPTH = 14  # with _MOST_PROJECTIONS, this bounds the collar's work
 _MOST_PROJECTIONS = 12
 _TREE_LEAVES = 32
+# A model with a gyro pays for its event forest with fewer projections and these correlations.
+_MOST_PROJECTIONS_WITH_EVENTS = 8
+_SPARED_FOR_EVENTS = [
+    *(f"{each}_{each}_lag{lag}" for each in ("forward", "side") for lag in (6, 12)),
+    *(f"{each}_{each}_lag{lag}" for each in ("yaw", "roll", "pitch") for lag in (4, 6, 9, 12)),
+    *(f"{pair}_lag2" for pair in ("side_yaw", "yaw_side", "yaw_roll", "roll_yaw")),
+]
 _TRAITS = feature_traits("body")
 _KNOWN = "angle_from_standing"  # zero only while the standing posture is not known
 _MEASURED = "standing_measured"
@@ -34,7 +43,7 @@ _SHARE_WITHOUT_STANDING = 0.4
 
 @dataclass(frozen=True, eq=False)
 class ProjectedForest:
-    forest: RandomForestClassifier
+    forest: Any
     inputs: Parameters
     """Its columns, projections and limits, as collarkit.export.forest describes them."""
     feature_importances_: NDArray[np.float64]
@@ -42,7 +51,7 @@ class ProjectedForest:
 
 def plain_examples(examples: Examples, options: TrainOptions) -> Examples:
     """A sample for a classifier without projections. Columns that would mislead are blank."""
-    columns = _usable_columns(examples, options.conditions.neck_axis)
+    columns = usable_columns(examples, options.conditions.neck_axis)
     rows = _sample(examples.codes, 8 * _WINDOWS_PER_TREE)
     names, codes = [examples.names[column] for column in columns], examples.codes[rows]
     values = np.zeros((len(rows), len(examples.names)), np.float32)
@@ -52,7 +61,7 @@ def plain_examples(examples: Examples, options: TrainOptions) -> Examples:
 
 def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifier:
     """One tree that is small enough to read."""
-    values, codes, _, _ = plain_examples(examples, options)
+    values, codes, *_ = plain_examples(examples, options)
     tree = DecisionTreeClassifier(
         max_leaf_nodes=max(_TREE_LEAVES, codes.max() + 1),
         min_impurity_decrease=1e-3,
@@ -61,35 +70,66 @@ def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifie
     return tree.fit(values, codes)
 
 
-def fit_forest(examples: Examples, options: TrainOptions) -> ProjectedForest:
-    columns = _usable_columns(examples, options.conditions.neck_axis)
+def fit_forest(examples: Examples, options: TrainOptions, event_bytes: int = 0) -> ProjectedForest:
+    """`event_bytes` is the room that the model's event forest takes, if it has one."""
+    labels = int(examples.codes.max()) + 1
+    drawn = examples.subset(balanced_rows(examples, np.ones(labels), _ROWS, options))
+    columns = usable_columns(drawn, options.conditions.neck_axis, with_events=event_bytes > 0)
     names = [examples.names[column] for column in columns]
-    values, codes = examples.values[:, columns], examples.codes
-    labels = int(codes.max()) + 1
+    values, codes = drawn.values[:, columns], drawn.codes
+    is_crowded = event_bytes and "yaw_level" in names
+    projections = _MOST_PROJECTIONS_WITH_EVENTS if is_crowded else _MOST_PROJECTIONS
     inputs = {
         "columns": columns,
-        **_fit_projections(values, codes, names),
+        **_fit_projections(values, codes, names, projections),
         "limits": fit_limits(
-            values, codes, [_TRAITS[name] for name in names], names.index("load")
+            examples.values[:, columns], examples.codes, {name: _TRAITS[name] for name in names}
         ),
     }
-    fixed = len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
-    leaf_bytes = labels + 6  # with its split
-    leaves = (_TABLE_BYTES - fixed) // leaf_bytes
-    trees = int(np.clip(leaves // (2 * labels), 1, _TREES))
+    room = _TABLE_BYTES - event_bytes - _NAME_BYTES * labels
+    trees, leaves = size_within(room, inputs, labels, _TREES)
     forest = RandomForestClassifier(
         trees,
-        max_leaf_nodes=min(leaves // trees, _MOST_LEAVES),
-        max_depth=_MOST_DEPTH,
+        max_leaf_nodes=min(leaves, _MOST_LEAVES),
+        max_depth=MOST_DEPTH,
         max_features=0.15,
         min_samples_leaf=3,
-        max_samples=min(len(codes), _WINDOWS_PER_TREE),
+        max_samples=_WINDOWS_PER_TREE,
         random_state=options.conditions.seed,
     )
     forest.fit(tree_inputs(_partly_without_standing(values, codes, names), inputs), codes)
     importances = np.zeros(len(examples.names))
     importances[columns] = _importances(forest, values, inputs)
     return ProjectedForest(forest, inputs, importances)
+
+
+def balanced_rows(
+    examples: Examples, shares: NDArray[np.float64], count: int, options: TrainOptions
+) -> NDArray[np.int64]:
+    """Draw rows so that each label has its share, and no dog stands for a label by itself.
+
+    Within a label, a dog weighs the square root of its number of windows.
+    """
+    codes, labels = examples.codes, len(shares)
+    groups = examples.dogs * labels + codes
+    weights = np.bincount(groups)[groups] ** -0.5
+    is_adapted = examples.dogs == examples.adapted_dog
+    own, others = (np.bincount(codes, weights * side) for side in (is_adapted, ~is_adapted))
+    shared = is_adapted & (others[codes] > 0)
+    weights[shared] *= ADAPTED_SHARE * others[codes[shared]] / own[codes[shared]]
+    weights *= (shares / np.bincount(codes, weights))[codes]
+    random = np.random.default_rng(options.conditions.seed)
+    drawn = random.choice(len(codes), count, p=weights / weights.sum())
+    return np.concatenate([drawn, np.unique(codes, return_index=True)[1]])
+
+
+def size_within(budget: int, inputs: Parameters, labels: int, most_trees: int) -> tuple[int, int]:
+    """How many trees, of how many leaves, a table of `budget` bytes has room for."""
+    fixed = len(pack({**inputs, "trees": [[0] * labels]}, 256, labels)[0])
+    leaf_bytes = labels + 6  # with its split
+    leaves = (budget - fixed) // leaf_bytes
+    trees = int(np.clip(leaves // (2 * labels), 1, most_trees))
+    return trees, leaves // trees
 
 
 def tree_inputs(values: NDArray[Any], inputs: Parameters) -> NDArray[np.float32]:
@@ -107,12 +147,21 @@ def _sample(codes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     return np.union1d(evenly, np.unique(codes, return_index=True)[1])
 
 
-def _usable_columns(examples: Examples, neck_axis: str) -> list[int]:
+def turning_traits(neck_axis: str) -> int:
+    """The traits of the features that change when a collar turns about the neck."""
+    others = (trait for axis, trait in zip("xyz", ALONG_AXIS, strict=True) if axis != neck_axis)
+    return int(sum(others) | FOR_CONTEXT)
+
+
+def usable_columns(examples: Examples, neck_axis: str, with_events: bool = False) -> list[int]:
     """The features that vary, less those that would mislead on another day."""
     names, values, codes = examples.names, examples.values, examples.codes
     usable = dict(zip(names, np.ptp(values, axis=0) > 0, strict=True))
     # The limits watch these even if training never saw them leave zero.
     usable["load"], usable["spin"] = True, usable["yaw_level"]
+    usable["vibration"] = True
+    if with_events and usable["yaw_level"]:
+        usable |= dict.fromkeys(_SPARED_FOR_EVENTS, False)
 
     def in_every_label(chosen: NDArray[np.bool_]) -> bool:
         return bool((np.bincount(codes, chosen) >= _FAIR_SHARE * np.bincount(codes)).all())
@@ -122,9 +171,7 @@ def _usable_columns(examples: Examples, neck_axis: str) -> list[int]:
     usable[_MEASURED] = in_every_label(measured) and in_every_label(known & ~measured)
     if not in_every_label(known):
         usable |= {name: False for name in names if _TRAITS[name] & FROM_STANDING}
-    turning = sum(
-        trait for axis, trait in zip("xyz", ALONG_AXIS, strict=True) if axis != neck_axis
-    )
+    turning = turning_traits(neck_axis)
     return [i for i, name in enumerate(names) if usable[name] and not _TRAITS[name] & turning]
 
 
@@ -148,7 +195,7 @@ def _partly_without_standing(
 
 
 def _fit_projections(
-    values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
+    values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str], most: int
 ) -> Parameters:
     """A bank for a collar that knows no standing posture, and one for a collar that does."""
     fitted = [Discriminants(_without_standing(values, names), codes)]
@@ -156,7 +203,7 @@ def _fit_projections(
     if switch is not None:
         known = values[:, switch] != 0
         fitted.append(Discriminants(values[known], codes[known]))
-    pairs = fitted[0].closest_pairs(_MOST_PROJECTIONS)
+    pairs = fitted[0].closest_pairs(most)
     banks = [[discriminants.projection(pair) for pair in pairs] for discriminants in fitted]
     return {"banks": banks, "switch": switch}
 

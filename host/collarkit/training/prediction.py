@@ -2,7 +2,7 @@
 
 from array import array
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,30 @@ from collarkit.recordings.recording import Recording
 from collarkit.tables import Table
 from collarkit.training.options import Calibration
 from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_seconds
-from collarkit.training.windows import Windows, extract_windows
+from collarkit.training.windows import Windows, extract_windows, follows_previous
 
 _HOST_SCORE_TOTAL = 2**16
 _ROWS_BETWEEN_REPORTS = 4096
+
+
+class FoundEvent(NamedTuple):
+    first: int
+    """The index of its first window."""
+    stop: int
+    """The index after its last window's."""
+    label: str
+    confidence: float
+
+
+class Labelled(NamedTuple):
+    """What the collar's labeller makes of some windows. Confidences are from 0 to 1."""
+
+    labels: NDArray[np.object_]
+    confidences: NDArray[np.float64]
+    lasting_labels: NDArray[np.object_]
+    """The same as `labels`, except beneath an event's label."""
+    lasting_confidences: NDArray[np.float64]
+    events: list[FoundEvent]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +53,8 @@ class Prediction:
     """From 0 to 1."""
     frozen: int
     """How many are `unknown` because no reading changed."""
+    labelled: Labelled
+    """With the lasting labels and the events, from which bouts are made."""
 
     def __repr__(self) -> str:
         return f"<Prediction: {len(self.labels)} windows, {len(set(self.labels))} labels>"
@@ -86,11 +108,10 @@ def run_model(
         )
     wearing = wearing.assuming(model.assumed_standing)
     windows = extract_windows(wearing, model.features, rest_jerk, progress)
-    labels, confidences = label_windows(
-        model, windows.values, windows.live, windows.ends, progress
-    )
+    said = label_windows(model, windows.values, windows.live, windows.ends, progress)
     frozen = int(np.count_nonzero(~windows.live))
-    return windows, Prediction(windows.times(wearing.recording), labels, confidences, frozen)
+    times = windows.times(wearing.recording)
+    return windows, Prediction(times, said.labels, said.confidences, frozen, said)
 
 
 def label_windows(
@@ -99,29 +120,50 @@ def label_windows(
     live: NDArray[np.bool_],
     ends: NDArray[np.int64],
     progress: Progress = silent,
-) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
-    """Each window's label and confidence, from the collar's own labeller.
+) -> Labelled:
+    """Each window's label and confidence, and the events, from the collar's own labeller.
 
     `ends` are the windows' frame numbers. Where they jump there was a gap.
     """
     labeller, rows = _labeller_and_inputs(model, values)
     inputs = array("i", [0] * rows.shape[1])
     inputs_view = np.frombuffer(inputs, np.int32)
-    follows = (np.diff(ends, prepend=ends[:1]) == RATE_HZ).tolist()
-    labels, percents = np.full(len(rows), UNKNOWN, object), np.zeros(len(rows))
+    follows, has_events = follows_previous(ends).tolist(), bool(model.event_labels)
+    labels, lasting = np.full((2, len(rows)), UNKNOWN, object)
+    percents, lasting_percents = np.zeros((2, len(rows)))
+    events = []
+
+    def note_event(newest: int) -> None:
+        if labeller.event:
+            first, stop = (
+                newest + 1 - ago // RATE_HZ for ago in (labeller.start_ago, labeller.end_ago)
+            )
+            events.append(FoundEvent(first, stop, labeller.event, labeller.event_confidence / 100))
+
     for row, is_live in enumerate(live.tolist()):
         if not follows[row]:
             labeller.restart()
+            note_event(row - 1)
         inputs_view[:] = rows[row]
         labeller.step(inputs, is_live)
         labels[row], percents[row] = labeller.label, labeller.confidence
+        if has_events:
+            lasting[row], lasting_percents[row] = (
+                labeller.lasting_label,
+                labeller.lasting_confidence,
+            )
+            note_event(row)
         if row % _ROWS_BETWEEN_REPORTS == 0:
             progress("Labelling", row, len(rows))
+    labeller.restart()
+    note_event(len(rows) - 1)
     progress("Labelling", len(rows), len(rows))
-    return labels, percents / 100
+    if not has_events:
+        lasting, lasting_percents = labels, percents
+    return Labelled(labels, percents / 100, lasting, lasting_percents / 100, events)
 
 
-def _labeller_and_inputs(model: Model, values: NDArray[Any]) -> tuple[Labeller, NDArray[Any]]:
+def _labeller_and_inputs(model: Model, values: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
     """A classifier that runs only on the host scores all the windows first, with numpy."""
     if not model.probabilities:
         return labeller_of(model.module), values

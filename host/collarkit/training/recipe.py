@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from collarkit.export.kind import Parameters
 from collarkit.recordings.recording import Recording
 from collarkit.training.options import TrainOptions
 from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_seconds
 from collarkit.training.windows import Labelling
+
+ADAPTED_SHARE = 0.5
 
 
 class Examples(NamedTuple):
@@ -23,6 +26,22 @@ class Examples(NamedTuple):
     """Each window's dog, as a number, for any validation inside the fit."""
     names: Sequence[str]
     """The features' names."""
+    adapted_dog: int | None = None
+    """The dog to adapt to, which weighs ADAPTED_SHARE of all the others together."""
+
+    def subset(self, rows: NDArray[np.int64]) -> "Examples":
+        return self._replace(
+            values=self.values[rows], codes=self.codes[rows], dogs=self.dogs[rows]
+        )
+
+
+class Events(NamedTuple):
+    """What a fit needs, beside its examples, to learn events."""
+
+    codes: list[int]
+    """Of the event labels."""
+    context: NDArray[np.int32]
+    """A row for each example."""
 
 
 class Classifier(NamedTuple):
@@ -30,6 +49,10 @@ class Classifier(NamedTuple):
     """A key of `export.model.KINDS`, whose `extract` takes what `fit` returns."""
     fit: Callable[[Examples, TrainOptions], Any]
     """Runs in a thread. If the result has `feature_importances_`, they are reported."""
+    fit_with_events: Callable[[Examples, Events, TrainOptions], tuple[Any, Parameters]] | None = (
+        None
+    )
+    """Also returns the event forest. A classifier that has this is taught by windows' middles."""
 
 
 Copies = Callable[[Sequence[Recording], TrainOptions], Iterator[tuple[int, Wearing, float]]]

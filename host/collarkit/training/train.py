@@ -9,6 +9,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from collar import VERSION
+from collar.frames import WINDOW_S
 from collarkit.errors import CollarError
 from collarkit.export.check_vectors import compute_check_vectors
 from collarkit.export.feature_sets import feature_names
@@ -19,13 +20,14 @@ from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
 from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset, label_seconds, prepare
+from collarkit.training.event_labels import bout_lengths
 from collarkit.training.fitting import TrainingWindows
 from collarkit.training.folds import make_folds, time_blocks
 from collarkit.training.options import TrainOptions
+from collarkit.training.recipe import ADAPTED_SHARE
 from collarkit.training.scores import Scores
 
 _ADAPTATION_BLOCKS = 3
-_ADAPTED_SHARE = 0.5  # of the general data's windows
 _MOST_THREADS = 4  # each holds a copy of the training windows
 
 
@@ -65,7 +67,8 @@ def train(
     give the same model. Raises CollarError for too little data, or signal under two dogs' names.
     """
     recipe, classifier = choose(options)
-    data = prepare(recordings, options.use_gyro, adapt_to, options.background)
+    with_events = recipe.classifiers[classifier].fit_with_events is not None
+    data = prepare(recordings, options.use_gyro, adapt_to, options.background, with_events)
     if recipe.needs_gyro and not data.has_gyro:
         raise CollarError(f"the recipe {options.recipe} needs a gyro in every recording")
     data = replace(data, assumed_standing=recipe.assumed_standing(data.recordings, options))
@@ -74,6 +77,8 @@ def train(
     with threadpool_limits(1):
         folds = make_folds(data.recordings, options.folds, options.conditions.seed)
         tests = fitting.scoring_windows(data, folds, options, progress)
+        if not any(tests.truth.truth):
+            raise CollarError("no label lasts for a whole window; label longer bouts")
         windows = fitting.training_windows(data, folds, options, progress)
 
         def validate(fold: int) -> list[Scores]:
@@ -111,7 +116,7 @@ def train(
     model = replace(model, check_vectors=compute_check_vectors(model))
     weights = getattr(estimator, "feature_importances_", ())
     importances = dict(zip(feature_names(recipe.features), map(float, weights), strict=False))
-    notes = data.notes + _coverage_notes(data, model)
+    notes = data.notes + _coverage_notes(data, model, with_events)
     if frozen := int((~tests.live & (tests.truth.truth != "")).sum()):
         notes.append(f"The sensor was frozen in {frozen} labelled windows, which are `unknown`.")
     return Training(model, scores, importances, data.seconds, notes, adaptation)
@@ -135,8 +140,6 @@ def _choose_smoothing(
     right = np.array([[scores.correct.sum() for scores in fold] for fold in by_fold])
     choices = (right.sum(axis=0) - right).argmax(axis=1)
     scores = Scores.joined([fold[choice] for fold, choice in zip(by_fold, choices, strict=True)])
-    if not len(scores.truth):
-        raise CollarError("no label lasts for a whole window; label longer bouts")
     return scores, smoothings[right.sum(axis=0).argmax()]
 
 
@@ -158,7 +161,7 @@ def _adapt(
         raise CollarError("too little data to adapt to; record half a minute of each behaviour")
 
     def mixed(extra: TrainingWindows) -> TrainingWindows:
-        count = round(len(general.codes) * _ADAPTED_SHARE)
+        count = round(len(general.codes) * ADAPTED_SHARE)
         extra = extra.subset(np.arange(count) * len(extra.codes) // count)
         return general.extended(extra)
 
@@ -171,11 +174,21 @@ def _adapt(
     return final, Adaptation(before, after)
 
 
-def _coverage_notes(data: Dataset, model: Model) -> list[str]:
+def _coverage_notes(data: Dataset, model: Model, with_events: bool) -> list[str]:
     notes = []
     if lost := [label for label in data.labels if label not in model.labels]:
+        lengths = bout_lengths(data.recordings + data.own)
+        short = [label for label in lost if lengths[label].max() < WINDOW_S]
+        if short and not with_events:
+            notes.append(
+                f"Left out labels that are shorter than a window: {', '.join(short)}. "
+                "The default recipe learns them, as events."
+            )
+            lost = [label for label in lost if label not in short]
+    if lost:
         notes.append(
-            f"Left out labels with no whole window from a live sensor: {', '.join(lost)}."
+            f"Left out labels that lie only where the recording is broken up or its readings "
+            f"do not change: {', '.join(lost)}."
         )
     dogs_of: dict[str, set[str]] = {label: set() for label in model.labels}
     for recording in data.recordings:

@@ -1,6 +1,6 @@
 """A recording's windows: their features, from the collar's own code, and their true labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from collarkit.export.feature_sets import (
 )
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
+from collarkit.training.event_labels import labelled_runs
 from collarkit.training.wearing import Wearing
 
 _CHUNK_S = 4096
@@ -44,6 +45,11 @@ class Windows:
     def times(self, recording: Recording) -> NDArray[np.float64]:
         """When each window ends."""
         return np.round(recording.times[self.ends - 1] + 1 / RATE_HZ, 3)
+
+
+def follows_previous(ends: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """For each window's end, whether no gap lies between that window and the one before."""
+    return np.asarray(np.diff(ends, prepend=ends[:1]) == RATE_HZ)
 
 
 def extract_windows(
@@ -110,4 +116,29 @@ def true_labels(
             frames = np.flatnonzero(recording.label_codes == code)
             covered = np.searchsorted(frames, ends) - np.searchsorted(frames, starts)
             truth[covered >= labelling.cover * (ends - starts)] = labels.index(name)
+    return truth
+
+
+def middle_labels(
+    recording: Recording, windows: Windows, labels: Sequence[str], events: Collection[str] = ()
+) -> NDArray[np.int16]:
+    """The index into `labels` of what is at each window's middle, or UNLABELLED.
+
+    A bout of one of the `events` also takes the window nearest to it, however short it is.
+    """
+    codes = [
+        labels.index(name) if name in labels else UNLABELLED for name in recording.label_names
+    ]
+    middles = windows.ends - windows.frames // 2
+    truth: NDArray[np.int16] = np.array([*codes, UNLABELLED], np.int16)[
+        recording.label_codes[middles]
+    ]
+    for first, stop, name in labelled_runs(recording) if events and len(middles) else ():
+        if name in events:
+            middle = (first + stop) // 2
+            after = int(np.searchsorted(middles, middle))
+            beside = range(max(after - 1, 0), min(after + 1, len(middles)))
+            row = min(beside, key=lambda row: abs(middles[row] - middle))
+            if abs(middles[row] - middle) <= windows.frames // 2:
+                truth[row] = labels.index(name)
     return truth

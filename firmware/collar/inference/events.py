@@ -1,0 +1,244 @@
+# Finds behaviours that are over in a few seconds. Only a model that has events loads this.
+#
+# A second forest judges the window before the newest, from that window's features and from its
+# context, which reaches from four windows before it to one after. The forest's first score is for
+# "no event". An event is a run of windows in which the other scores have most of the total.
+
+from array import array
+
+import micropython
+from micropython import const
+
+from collar.frames import RATE_HZ
+from collar.inference import forest
+from collar.inference.pipeline import UNKNOWN
+from collar.pointers import ptr8, ptr32
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from collar.inference.pipeline import Labeller
+
+# The history has a row for each of six windows, oldest first. A row holds six levels and the
+# neck's tilt, then these. The model names the feature that goes to each place.
+_TILT = const(6)
+_GRAVITY = const(7)
+_JERK_FIRST = const(10)
+_JERK_SECOND = const(11)
+_JOLT_FIRST = const(12)
+_JOLT_SECOND = const(13)
+_ROW = const(14)
+_JUDGED = const(4 * _ROW)
+_NEWEST = const(5 * _ROW)
+HISTORY_SIZE = const(6 * _ROW)
+# The rows that the context quotes, then the pairs of rows that it compares.
+CONTEXT_ROWS = b"\0\2\5" + b"\0\5\2\5\3\4\2\4\4\5"
+CONTEXT_SIZE = const(35)
+_NO_CHANGE = const(1024)
+
+_LEAST_PERCENT = const(70)
+_LONGEST_RUN = const(180)  # in windows; the journal holds no longer event
+# Places in `run`, which goes on with the sum of each event's scores.
+_WINDOWS = const(0)
+_PEAK = const(1)
+_SUMS = const(2)
+
+
+@micropython.viper
+def add_to_history(history: ptr32, values: ptr32, sources: ptr8, is_first: int) -> int:
+    """The first window after a gap also stands in for those before it."""
+    i = 0
+    while i < _NEWEST:
+        history[i] = values[sources[i - i // _ROW * _ROW]] if is_first else history[i + _ROW]
+        i += 1
+    while i < HISTORY_SIZE:
+        history[i] = values[sources[i - _NEWEST]]
+        i += 1
+    return 0
+
+
+@micropython.viper
+def describe_context(history: ptr32, rows: ptr8, context: ptr32) -> int:
+    """Levels and tilt in three windows, the change of posture in five pairs, and sharpness."""
+    out = 0
+    at = 0
+    while at < 3:
+        i = (rows[at] & 255) * _ROW  # the masks make these signed for numba
+        end = i + _TILT
+        while i <= end:
+            context[out] = history[i]
+            out += 1
+            i += 1
+        at += 1
+    while at < 13:
+        before = (rows[at] & 255) * _ROW
+        after = (rows[at + 1] & 255) * _ROW
+        context[out] = _NO_CHANGE + history[after + _TILT] - history[before + _TILT]
+        square = 64
+        i = _GRAVITY
+        while i < _GRAVITY + 3:
+            change = history[after + i] - history[before + i]
+            square += change * change
+            i += 1
+        octaves = 0
+        while square >= 128:
+            square >>= 1
+            octaves += 1
+        context[out + 1] = (octaves << 6) + square - 64
+        out += 2
+        at += 2
+
+    first = history[_JUDGED + _JOLT_FIRST]
+    second = history[_JUDGED + _JOLT_SECOND]
+    context[out] = first if first > second else second
+    first = history[_JUDGED + _JERK_FIRST]
+    second = history[_JUDGED + _JERK_SECOND]
+    jerk = first if first > second else second
+    context[out + 1] = jerk
+    context[out + 2] = _NO_CHANGE + jerk - history[_JUDGED - _ROW + _JERK_FIRST]
+    context[out + 3] = _NO_CHANGE + jerk - history[_NEWEST + _JERK_SECOND]
+    return 0
+
+
+@micropython.viper
+def keep_features(inputs: ptr32, values: ptr32, count: int) -> int:
+    while count:
+        count -= 1
+        inputs[CONTEXT_SIZE + count] = values[count]
+    return 0
+
+
+@micropython.viper
+def follow_run(scores: ptr32, run: ptr32, least_windows: ptr8, count: int, judged: int) -> int:
+    """Add a window to the run, or end the run. A window that was not `judged` ends it.
+
+    For a run that ends as an event, returns windows << 14 | event << 7 | confidence. Otherwise 0.
+    """
+    total = 0
+    i = 0
+    while judged and i < count:
+        i += 1
+        total += scores[i]
+    percent = total * 100 // (total + scores[0]) if total else 0
+    if percent >= _LEAST_PERCENT and run[_WINDOWS] < _LONGEST_RUN:
+        run[_WINDOWS] = run[_WINDOWS] + 1
+        if percent > run[_PEAK]:
+            run[_PEAK] = percent
+        while i:
+            i -= 1
+            run[_SUMS + i] = run[_SUMS + i] + scores[i + 1]
+        return 0
+
+    best = 0
+    i = 1
+    while i < count:
+        if run[_SUMS + i] > run[_SUMS + best]:
+            best = i
+        i += 1
+    found = 0
+    if run[_WINDOWS] >= least_windows[best]:
+        found = (run[_WINDOWS] << 14) + (best << 7) + run[_PEAK]
+    i = 0
+    while i < _SUMS + count:
+        run[i] = 0
+        i += 1
+    return found
+
+
+@micropython.viper
+def best_of_kind(weights: ptr32, is_event: ptr8, count: int, kind: int) -> int:
+    """The heaviest label whose `is_event` is `kind`, or 0 if no such label has any weight.
+
+    Returns its index << 14 | its percent of that kind's weight << 7 | its percent of all weight.
+    """
+    total = 0
+    of_kind = 0
+    most = 0
+    best = 0
+    i = 0
+    while i < count:
+        total += weights[i]
+        if is_event[i] == kind:
+            of_kind += weights[i]
+            if weights[i] > most:
+                most = weights[i]
+                best = i
+        i += 1
+    if most == 0:
+        return 0
+    most *= 100
+    return (
+        (best << 14) + ((most + (of_kind >> 1)) // of_kind << 7) + (most + (total >> 1)) // total
+    )
+
+
+class EventLabeller:
+    """Stands in for a Labeller. `label` may be an event's, and `lasting_label` is beneath it.
+
+    After each `step` or `restart`, `event` is the label of an event that has ended, or None. It
+    began `start_ago` frames, and ended `end_ago` frames, before the end of the newest window.
+    """
+
+    def __init__(self, labeller: "Labeller", model: "Any") -> None:
+        self._labeller = labeller
+        self._model = model
+        count = len(model.EVENT_LABELS)
+        self._inputs = array("i", [0] * (CONTEXT_SIZE + model.FEATURE_COUNT))
+        self.scores = labeller.scores
+        self.event_scores = array("i", [0] * (1 + count + model.EVENT_SCRATCH))
+        self._history = array("i", [0] * HISTORY_SIZE)
+        self._run = array("i", [0] * (_SUMS + count))
+        self._newest: Any = None  # the features of the window that waits to be judged
+        self._newest_is_known = False
+        self.start_ago = self.end_ago = self.event_confidence = 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Call at a gap, before the last window's values change. That window follows itself."""
+        self.event: str | None = None
+        if self._newest:
+            self.judge(self._newest, self._newest_is_known, 0)
+            self.judge(self._newest, False, -1)
+        self._newest = None
+        self._labeller.restart()
+        self.label = self.lasting_label = UNKNOWN
+        self.confidence = self.lasting_confidence = 0
+
+    def step(self, values: "Any", live: bool) -> None:
+        labeller, model = self._labeller, self._model
+        labeller.step(values, live)
+        self.event = None
+        self.judge(values, self._newest is not None and self._newest_is_known, 1)
+        keep_features(self._inputs, values, model.FEATURE_COUNT)
+        self._newest, self._newest_is_known = values, labeller.confidence > 0
+
+        # A strange or frozen window is no event, and has no label.
+        count = len(model.LABELS) if self._newest_is_known else 0
+        best = best_of_kind(labeller.belief, model.IS_EVENT, count, 0)
+        if best or not count:  # otherwise an event hides the lasting label, which stays
+            is_sure = best and best >> 7 & 127 >= model.MIN_CONFIDENCE
+            self.lasting_label = model.LABELS[best >> 14] if is_sure else UNKNOWN
+        self.label = self.lasting_label
+        self.confidence = self.lasting_confidence = best & 127
+
+        # An event's label is taken from this window alone, since smoothing would lose it.
+        best = best_of_kind(self.scores, model.IS_EVENT, count, 1)
+        is_sure = best & 127 >= model.EVENT_MIN_CONFIDENCE
+        if is_sure and best & 127 > best_of_kind(self.scores, model.IS_EVENT, count, 0) & 127:
+            self.label, self.confidence = model.LABELS[best >> 14], best & 127
+
+    def judge(self, following: "Any", is_known: bool, windows_ago: int) -> None:
+        """Judge the window that waits, given the values of the one that follows it."""
+        model, scores = self._model, self.event_scores
+        add_to_history(self._history, following, model.EVENT_SOURCES, 0 if self._newest else 1)
+        if is_known:
+            describe_context(self._history, CONTEXT_ROWS, self._inputs)  # type: ignore[arg-type]
+            forest.score(self._inputs, model.EVENT_TABLE, scores)
+        least = model.EVENT_LEAST_WINDOWS
+        found = follow_run(scores, self._run, least, len(least), int(is_known))
+        if found:
+            self.event, self.event_confidence = model.EVENT_LABELS[found >> 7 & 127], found & 127
+            # Each window stands for its middle second, and the run ended a window earlier.
+            self.end_ago = (windows_ago + 1) * RATE_HZ + RATE_HZ // 2
+            self.start_ago = self.end_ago + (found >> 14) * RATE_HZ

@@ -1,0 +1,74 @@
+"""A model's events, as the constants that collar.inference.events needs.
+
+The parameters hold:
+
+- `labels`: the event labels, in the order of the model's labels;
+- `least_windows`: for each, the shortest run of windows that counts as an event;
+- `min_confidence`: the percent from which a single window is given an event's label;
+- `neck_axis`: the axis whose tilt is in the context;
+- `forest`: as collarkit.export.forest describes it. Its inputs are the context, then the window's
+  features. Its first score is for "no event".
+"""
+
+from collections.abc import Collection, Sequence
+
+from collar.features.declarations import ALONG_AXIS, LEVEL, PLAIN, correlated
+from collar.inference.events import CONTEXT_ROWS, CONTEXT_SIZE
+from collarkit.export.feature_sets import feature_names, feature_traits
+from collarkit.export.forest import pack
+from collarkit.export.kind import Parameters, check_int, check_ints, table_source
+
+FEATURES = "body"
+_NO_OVERLAP = 40  # a lag of a whole window, at which a correlation takes no work
+_LEVELS = [name for name, traits in feature_traits(FEATURES).items() if traits & LEVEL]
+
+
+def history_sources(neck_axis: str) -> bytes:
+    """The index of each feature that the collar keeps of its last six windows."""
+    names = [*_LEVELS, f"tilt_{neck_axis}", "gravity_x", "gravity_y", "gravity_z"]
+    names += ["jerk_first", "jerk_second", "jolt_first", "jolt_second"]
+    return bytes(map(feature_names(FEATURES).index, names))
+
+
+def context_traits(neck_axis: str) -> list[int]:
+    """The traits of each value of the context, in order."""
+    tilt = ALONG_AXIS["xyz".index(neck_axis)]
+    quoted, pairs = CONTEXT_ROWS[:3], CONTEXT_ROWS[3::2]
+    traits = ([PLAIN] * len(_LEVELS) + [tilt]) * len(quoted) + [tilt, PLAIN] * len(pairs)
+    return traits + [PLAIN] * (CONTEXT_SIZE - len(traits))
+
+
+def events_source(
+    events: Parameters, live_forest: Parameters, features: int, labels: Sequence[str]
+) -> str:
+    """The part of model.py for events. Raises ValueError for damaged parameters."""
+    names = tuple(label for label in labels if label in events["labels"])
+    if list(names) != events["labels"]:
+        raise ValueError("the event labels are not among the labels, in their order")
+    check_int(len(names), 1, len(labels) - 1)
+    sources = history_sources(events["neck_axis"])
+    check_int(max(sources), 0, features - 1)
+    table, scratch = pack(events["forest"], CONTEXT_SIZE + features, 1 + len(names))
+    used = {*live_forest["columns"], *(at - CONTEXT_SIZE for at in events["forest"]["columns"])}
+    constants = {
+        "IS_EVENT": bytes(label in names for label in labels),
+        "CORRELATED": _correlated(used),
+        "EVENT_LABELS": names,
+        "EVENT_LEAST_WINDOWS": bytes(check_ints(events["least_windows"], len(names), 1, 255)),
+        "EVENT_MIN_CONFIDENCE": check_int(events["min_confidence"], 1, 100),
+        "EVENT_SOURCES": sources,
+        "EVENT_SCRATCH": scratch,
+    }
+    lines = "".join(f"{name} = {value!a}\n" for name, value in constants.items())
+    return lines + table_source(table, "EVENT_TABLE")
+
+
+def _correlated(used: Collection[int]) -> bytes:
+    """The pairs for `correlate`, without the work for features that are not `used`."""
+    pairs = bytearray()
+    for at, (first, second, lag) in enumerate(
+        correlated(), feature_names(FEATURES).index("up_up_lag2")
+    ):
+        finds_gait = first == second == 0
+        pairs += bytes([first, second, lag if at in used or finds_gait else _NO_OVERLAP])
+    return bytes(pairs)

@@ -1,0 +1,75 @@
+"""Which labels are events. The lengths of their labelled bouts decide it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collar.frames import RATE_HZ
+from collar.inference.pipeline import UNKNOWN
+from collarkit.recordings.recording import UNLABELLED, Recording
+
+Lengths = dict[str, NDArray[np.float64]]
+"""The seconds of each bout, by label."""
+
+_BRIEF_S = 10
+_VERY_BRIEF_S = 4
+_NEARLY_ALL = 0.9
+_RARE_SHARE = 0.05
+_TWO_WINDOWS_S = 2
+
+
+def labelled_runs(recording: Recording) -> Iterator[tuple[int, int, str]]:
+    """The first frame, the frame after the last, and the label of each bout. A gap ends one."""
+    for part in recording.segments:
+        codes = recording.label_codes[part]
+        edges = np.r_[0, np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes)].tolist()
+        for first, stop in pairwise(edges):
+            if first < stop and codes[first] != UNLABELLED:
+                yield part.start + first, part.start + stop, recording.label_names[codes[first]]
+
+
+def bout_lengths(recordings: Sequence[Recording]) -> Lengths:
+    lengths = defaultdict(list)
+    for recording in recordings:
+        for first, stop, label in labelled_runs(recording):
+            lengths[label].append((stop - first) / RATE_HZ)
+    return {label: np.array(lengths[label]) for label in sorted(lengths) if label != UNKNOWN}
+
+
+def event_labels(recordings: Sequence[Recording]) -> list[str]:
+    """The labels that are nearly always brief, or usually brief and rare. Never all of them."""
+    lengths = bout_lengths(recordings)
+    clipped = _clipped_bouts(recordings)
+    total = sum(own.sum() for own in lengths.values())
+
+    def is_event(label: str, brief_s: float) -> bool:
+        own = lengths[label]
+        if own.sum() < _RARE_SHARE * total and np.mean(own < brief_s) >= 0.5:
+            return True
+        brief = own < np.where(clipped[label], _VERY_BRIEF_S, brief_s)
+        return bool(own[brief].sum() >= _NEARLY_ALL * own.sum())
+
+    # The second try is for data in which even the pauses between events are brief.
+    for brief_s in (_BRIEF_S, _VERY_BRIEF_S):
+        events = [label for label in lengths if is_event(label, brief_s)]
+        if len(events) < len(lengths):
+            return events
+    return []
+
+
+def _clipped_bouts(recordings: Sequence[Recording]) -> dict[str, list[bool]]:
+    """Whether each bout fills an unbroken run, as a clip of a longer behaviour does."""
+    clipped = defaultdict(list)
+    for recording in recordings:
+        whole = {(part.start, part.stop) for part in recording.segments}
+        for first, stop, label in labelled_runs(recording):
+            clipped[label].append((first, stop) in whole)
+    return clipped
+
+
+def least_windows(lengths: NDArray[np.float64]) -> int:
+    """A lone window is taken for a false alarm where nine events in ten last for two."""
+    return 2 if np.quantile(lengths, 1 - _NEARLY_ALL) >= _TWO_WINDOWS_S else 1
