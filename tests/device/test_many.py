@@ -10,10 +10,11 @@ import pytest
 
 from collarkit.compiler import architecture
 from collarkit.device import discovery, install, repl
+from collarkit.device.boards import BOARDS
 from collarkit.device.client import connect
 from collarkit.device.install import chip_of
 from collarkit.device.ports import candidate_ports, ports_after_replug
-from tests.collars import assert_one_line, hello, json_lines, on_board
+from tests.collars import assert_one_line, hello, json_lines, on_board, wait_for
 
 
 @pytest.fixture
@@ -128,3 +129,43 @@ def test_ports_may_be_listed_by_path(monkeypatch, tmp_path):
 def test_a_lost_pseudo_terminals_number_is_not_tried_again():
     assert ports_after_replug("/dev/pts/7") == []
     assert ports_after_replug("/dev/ttyUSB0") == ["/dev/ttyUSB0"]
+
+
+def test_a_collar_is_chosen_by_its_name_or_its_id(cli, collar_factory):
+    first, second = collar_factory(), collar_factory()
+    cli("config", "name", "Old Rex", "--port", first.port)
+    assert cli("config", "bout_minutes", 7, "--port", "old rex").status == 0
+    assert cli("config", "bout_minutes", "--port", first.port).out == "7\n"
+    assert_one_line(cli("config", "--port", "Max"), "no free collar has that name", "Old Rex")
+    assert cli("config", "name", "Old Rex", "--port", hello(second)["id"]).status == 0
+    assert_one_line(cli("config", "--port", "Old Rex"), "several", hello(first)["id"])
+
+
+def test_all_collars_are_set_checked_and_emptied_at_once(cli, collar_factory, tmp_path):
+    sound, unplugged = collar_factory(speed=50), collar_factory(faults=["no-sensor"])
+    changed = json.loads(cli("config", "bout_minutes", 7, "--all", "--json").out)
+    assert [outcome["settings"] for outcome in changed] == [{"bout_minutes": 7}] * 2
+    assert_one_line(cli("config", "name", "Rex", "--all"), "its own name")
+
+    cli("record", "--on-collar", 0.05, "--port", sound.port)
+    with connect(sound.port) as collar:
+        wait_for(lambda: not collar.ask("record")["planned"])
+    assert_one_line(cli("record", "--download", "--all", "-o", tmp_path / "a.csv"), "a folder")
+    fetched = cli("record", "--download", "--all", "-o", tmp_path / "walks", "--json")
+    assert [len(outcome["recordings"]) for outcome in json.loads(fetched.out)] == [1, 0]
+    assert [path.stem for path in (tmp_path / "walks").iterdir()] == [hello(sound)["id"]]
+
+    examined = cli("doctor", "--all", "--json")
+    wiring = [outcome["checks"][2]["status"] for outcome in json.loads(examined.out)]
+    assert (examined.status, wiring) == (1, ["ok", "failed"])
+    assert f"{unplugged.folder}/ttyV0: failed: wiring" in examined.err
+
+
+def test_a_board_file_of_the_users_own_is_needed_only_once(cli, collar_factory, tmp_path):
+    virtual = collar_factory(speed=200, faults=["power-pin=4"])
+    mine = tmp_path / "virtual.toml"
+    mine.write_text(f"power = 4\n{(BOARDS / 'virtual.toml').read_text()}")
+    assert cli("flash", "--board", mine).status == 0
+    mine.unlink()
+    assert cli("flash").status == 0
+    assert (hello(virtual)["board"], hello(virtual)["sensor"]) == ("virtual.toml", "MPU-6050")

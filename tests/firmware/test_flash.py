@@ -103,4 +103,4 @@ def test_what_the_firmware_wrote_reads_back_through_micropythons_own_mount(cli, 
     assert len(text.encode()) > 128  # larger than what that mount keeps inside a folder's block
     assert json.loads(text) == {"format": 1, "name": name, "standing": [355, -100, 2017]}
     assert "calibration" not in cli("config", "name", name).err
-    assert "so it is cleared" in cli("config", "name", "Rex").err
+    assert "is cleared" in cli("config", "name", "Rex").err

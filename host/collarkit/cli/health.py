@@ -2,13 +2,22 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 
 from collarkit.cli.arguments import Commands, add_command
 from collarkit.cli.flags import as_flag
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
-from collarkit.cli.ports import Outcome, add_port_options, named_ports, one_port
+from collarkit.cli.ports import (
+    Outcome,
+    add_port_options,
+    chosen_ports,
+    named_ports,
+    one_port,
+    run_on_ports,
+)
 from collarkit.errors import CollarError, spell_out
+from collarkit.progress import Progress
 
 _COLUMNS = ("port", "id", "name", "board", "firmware", "sensor", "model", "rate_hz", "lost")
 
@@ -16,12 +25,12 @@ _COLUMNS = ("port", "id", "name", "board", "firmware", "sensor", "model", "rate_
 def add_commands(commands: Commands) -> None:
     add_port_options(add_command(commands, "status", _status, "List the attached collars."))
     summary = "Check a collar, which must lie still, and say what to mend."
-    add_port_options(add_command(commands, "doctor", _doctor, summary))
+    add_port_options(add_command(commands, "doctor", _doctor, summary), many=True)
 
     config = add_command(commands, "config", _config, "Show or change a collar's settings.")
     config.add_argument("key", nargs="?", metavar="KEY")
     config.add_argument("value", nargs="?", metavar="VALUE")
-    add_port_options(config)
+    add_port_options(config, many=True)
 
     summary = "Store the dog's standing posture, from 5 s of standing still."
     add_port_options(add_command(commands, "calibrate", _calibrate, summary))
@@ -60,23 +69,43 @@ def _status_row(status: Outcome) -> list[object]:
 
 
 def _doctor(args: argparse.Namespace) -> int:
-    from collarkit.device.doctor import examine
-
+    ports = chosen_ports(args)
+    if args.all or len(ports) > 1:
+        return run_on_ports(args, ports, lambda port, _: _verdict(list(_checks(port))))
     checks = []
-    for check in examine(one_port(args)):
-        advice = spell_out(check.advice_parts, as_flag)
-        checks.append(
-            {"name": check.name, "status": check.status, "detail": check.detail, "advice": advice}
-        )
-        line = f"{check.status:<8}{check.name:<12}{check.detail}"
-        (say if args.json else show)(f"{line}: {advice}" if advice else line)
-    passed = all(check["status"] != "failed" for check in checks)
+    for check in _checks(ports[0]):
+        checks.append(check)
+        line = f"{check['status']:<8}{check['name']:<12}{_finding(check)}"
+        (say if args.json else show)(line)
+    passed = _verdict(checks)["ok"]
     if args.json:
         show_json({"ok": passed, "checks": checks})
     return 0 if passed else 1
 
 
-def _config(args: argparse.Namespace) -> None:
+def _checks(port: str) -> Iterator[Outcome]:
+    from collarkit.device.doctor import examine
+
+    for name, status, detail, advice in examine(port):
+        yield {
+            "name": name,
+            "status": status,
+            "detail": detail,
+            "advice": spell_out(advice, as_flag),
+        }
+
+
+def _finding(check: Outcome) -> str:
+    return ": ".join(filter(None, (check["detail"], check["advice"])))
+
+
+def _verdict(checks: list[Outcome]) -> Outcome:
+    findings = [f"{each['name']}: {_finding(each)}" for each in checks if each["status"] != "ok"]
+    passed = all(check["status"] != "failed" for check in checks)
+    return {"ok": passed, "checks": checks, "message": "; ".join(findings) or "all checks pass"}
+
+
+def _config(args: argparse.Namespace) -> int:
     from collar.settings import DEFAULTS
     from collarkit.device.client import connect
 
@@ -87,19 +116,37 @@ def _config(args: argparse.Namespace) -> None:
         with suppress(ValueError):  # the collar says what the value should be
             value = json.loads(value, parse_constant=str)
     change = {} if args.value is None else {"key": args.key, "value": value}
-    with connect(one_port(args)) as collar:
-        earlier = collar.ask("config")["settings"] if args.key == "name" else {}
-        stored = collar.ask("config", **change)["settings"]
-    if earlier.get("standing") and not stored["standing"]:
-        say(f"The calibration was {earlier['name']}'s, so it is cleared. Run `collar calibrate`.")
-    settings = {key: stored.get(key) for key in ([args.key] if args.key else DEFAULTS)}
-    texts = {key: v if isinstance(v, str) else json.dumps(v) for key, v in settings.items()}
+
+    def configure(port: str) -> Outcome:
+        with connect(port) as collar:
+            earlier = collar.ask("config")["settings"] if args.key == "name" else {}
+            stored = collar.ask("config", **change)["settings"]
+        if earlier.get("standing") and not stored["standing"]:
+            say(f"{earlier['name']}'s calibration is cleared; run `collar calibrate` again.")
+        return {key: stored.get(key) for key in ([args.key] if args.key else DEFAULTS)}
+
+    def job(port: str, progress: Progress) -> Outcome:
+        settings = configure(port)
+        texts = (f"{key} {text}" for key, text in _texts(settings).items())
+        return {"settings": settings, "message": ", ".join(texts)}
+
+    ports = chosen_ports(args)
+    if len(ports) > 1 and value and args.key in ("name", "standing"):
+        raise CollarError(f"each dog has its own {args.key}, so give one --port")
+    if args.all or len(ports) > 1:
+        return run_on_ports(args, ports, job)
+    settings = configure(ports[0])
     if args.json:
         show_json(settings)
     elif args.key:
-        show(texts[args.key])
+        show(_texts(settings)[args.key])
     else:
-        show_table(texts.items())
+        show_table(_texts(settings).items())
+    return 0
+
+
+def _texts(settings: Outcome) -> dict[str, str]:
+    return {key: v if isinstance(v, str) else json.dumps(v) for key, v in settings.items()}
 
 
 def _calibrate(args: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ _ONE_QUESTION_AT_A_TIME = threading.Lock()
 
 def add_commands(commands: Commands) -> None:
     flash = add_command(commands, "flash", _flash, "Install the firmware and the starter model.")
-    flash.add_argument("--board", metavar="NAME", help="needed the first time; see docs/wiring.md")
+    flash.add_argument("--board", metavar="NAME", help="or a .toml file; needed the first time")
     flash.add_argument("--sda", type=int, metavar="GPIO", help="in place of the board's pin")
     flash.add_argument("--scl", type=int, metavar="GPIO", help="in place of the board's pin")
     flash.add_argument("--image", type=Path, metavar="FILE", help="MicroPython for a blank board")

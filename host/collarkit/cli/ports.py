@@ -20,7 +20,7 @@ Outcome = dict[str, Any]
 
 
 def add_port_options(parser: argparse.ArgumentParser, many: bool = False) -> None:
-    summary = "the serial port (default: COLLAR_PORT, or the only collar attached)"
+    summary = "a port, or a collar's name (default: COLLAR_PORT, or the only collar attached)"
     if many:
         summary += "; may be repeated"
     group = parser.add_mutually_exclusive_group()
@@ -30,9 +30,11 @@ def add_port_options(parser: argparse.ArgumentParser, many: bool = False) -> Non
 
 
 def named_ports(args: argparse.Namespace) -> list[str]:
+    from collarkit.device.discovery import find_port
     from collarkit.device.ports import distinct
 
-    return distinct(args.port or list(filter(None, [os.environ.get("COLLAR_PORT")])))
+    named = args.port or filter(None, [os.environ.get("COLLAR_PORT")])
+    return distinct([find_port(port) for port in named])
 
 
 def one_port(args: argparse.Namespace) -> str:

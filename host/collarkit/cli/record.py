@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 from collarkit.cli.arguments import Commands, add_command, positive
 from collarkit.cli.keyboard import key_presses
 from collarkit.cli.output import progress_display, say, show, show_json
-from collarkit.cli.ports import Outcome, add_port_options, one_port
+from collarkit.cli.ports import Outcome, add_port_options, one_port, run_on_collars
 from collarkit.errors import CollarError
+from collarkit.progress import Progress
 from collarkit.text import printable
 
 if TYPE_CHECKING:
+    from collarkit.device.client import Collar
     from collarkit.device.samples import SampleStream, TaggedRecording
 
 _KEYS = {
@@ -47,7 +49,7 @@ def add_commands(commands: Commands) -> None:
     mode("--download", action="store_true", help="fetch those recordings, and free their space")
     mode("--cancel", action="store_true", help="end or call off one; its files stay")
     add("--at-boot", action="store_true", help="with --on-collar: start at the next power-up")
-    add_port_options(parser)
+    add_port_options(parser, many=True)
 
 
 def _key(text: str) -> tuple[str, str]:
@@ -57,13 +59,17 @@ def _key(text: str) -> tuple[str, str]:
     return key, label.strip()
 
 
-def _record(args: argparse.Namespace) -> None:
+def _record(args: argparse.Namespace) -> int:
+    if args.all and not args.download:
+        raise CollarError("--all goes with --download")
     if args.at_boot and not args.on_collar:
         raise CollarError("--at-boot goes with --on-collar MINUTES")
     if args.on_collar and args.output:
         raise CollarError("--on-collar writes no file here; give -o to `collar record --download`")
     if args.on_collar:
         _on_collar(args)
+    elif args.download and (args.all or len(args.port or ()) > 1):
+        return _download_several(args)
     elif args.download:
         _download(args)
     elif args.cancel:
@@ -72,6 +78,7 @@ def _record(args: argparse.Namespace) -> None:
         _tethered(args)
     else:
         raise CollarError("give -o FILE, --on-collar MINUTES or --download")
+    return 0
 
 
 def _on_collar(args: argparse.Namespace) -> None:
@@ -99,27 +106,49 @@ def _cancel(args: argparse.Namespace) -> None:
 
 def _download(args: argparse.Namespace) -> None:
     from collarkit.device.client import connect
-    from collarkit.device.stored_recordings import download_recordings
 
     with connect(one_port(args)) as collar, progress_display() as progress:
-        if fault := collar.identity["faults"].get("recording"):
-            say(fault)
-        saved = download_recordings(
-            collar, args.output or Path(), dog=args.dog, label=args.label, progress=progress
-        )
+        saved = _fetch_recordings(args, collar, progress)
         waiting = collar.ask("record")["planned"]
     if not saved:
         next_step = "one waits for the next power-up" if waiting else "--on-collar starts one"
         raise CollarError(f"the collar holds no recording; {next_step}")
-    for recording in saved:
-        if recording["damaged_bytes"]:
-            file = recording["file"]
-            say(f"{file} has gaps where the flash was damaged; {file}.damaged has the raw bytes")
     if args.json:
         show_json({"recordings": saved})
     else:
         for recording in saved:
             show(f"{recording['file']}: {_describe(recording)}")
+
+
+def _download_several(args: argparse.Namespace) -> int:
+    if args.dog or (args.output and ".csv" in args.output.name.lower()):
+        raise CollarError(
+            "several collars' files go by their own dogs' names; give -o a folder, and no --dog"
+        )
+
+    def job(collar: "Collar", progress: Progress) -> Outcome:
+        saved = _fetch_recordings(args, collar, progress)
+        lines = [f"{recording['file']}: {_describe(recording)}" for recording in saved]
+        return {"recordings": saved, "message": "; ".join(lines) or "no recording"}
+
+    return run_on_collars(args, job)
+
+
+def _fetch_recordings(
+    args: argparse.Namespace, collar: "Collar", progress: Progress
+) -> list[Outcome]:
+    from collarkit.device.stored_recordings import download_recordings
+
+    if fault := collar.identity["faults"].get("recording"):
+        say(fault)
+    saved = download_recordings(
+        collar, args.output or Path(), dog=args.dog, label=args.label, progress=progress
+    )
+    for recording in saved:
+        if recording["damaged_bytes"]:
+            file = recording["file"]
+            say(f"{file} has gaps where the flash was damaged; {file}.damaged has the raw bytes")
+    return saved
 
 
 def _tethered(args: argparse.Namespace) -> None:

@@ -72,10 +72,18 @@ def all_boards() -> dict[str, Board]:
 
 
 def load_board(name: str) -> Board:
-    """Return the board of that name. Raises CollarError if it is unknown or its file is faulty."""
+    """Return the board of that name, or the one in a file whose name ends in `.toml`.
+
+    Raises CollarError if it is unknown or its file is faulty.
+    """
+    if name.endswith(".toml"):
+        # The ending keeps it apart from any of ours that it was copied from.
+        return read_board(Path(name))._replace(name=Path(name).name)
     files = _board_files()
     if name not in files:
-        raise CollarError(f"there is no board {name!r}", f"known are {', '.join(files)}")
+        raise CollarError(
+            f"there is no board {name!r}", f"known are {', '.join(files)}, or give a .toml file"
+        )
     return read_board(files[name])
 
 

@@ -1,11 +1,13 @@
 """Finds the attached collars by saying hello. It never sends Ctrl-C, so nothing is stopped."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 from collarkit.device.client import BOOT_S, connect
 from collarkit.device.ports import BusyPortError, candidate_ports
-from collarkit.device.protocol import Message
+from collarkit.device.protocol import Message, is_called
 from collarkit.errors import CollarError, Option
 
 
@@ -55,6 +57,27 @@ def only_port() -> str:
     if len(collars) > 1:
         raise CollarError(f"several collars are attached ({', '.join(collars)})", *choose)
     return collars[0]
+
+
+def find_port(port: str) -> str:
+    """Return `port` if it is one, or else the port of the attached collar with that name or id.
+
+    Raises CollarError if no attached collar, or several, have that name.
+    """
+    if re.search(r"[/:\\]|^COM\d+$", port) or Path(port).is_char_device():
+        return port
+    collars = {found.port: found.status for found in survey() if found.status}
+    named = [each for each, status in collars.items() if is_called(status, port)]
+    if len(named) > 1:
+        choices = ", ".join(collars[each]["id"] for each in named)
+        raise CollarError(f"several collars are called {port}", f"give one's id: {choices}")
+    if not named:
+        attached = ", ".join(status["name"] or status["id"] for status in collars.values())
+        raise CollarError(
+            f"there is no port {port}, and no free collar has that name",
+            f"these answer: {attached}" if attached else "check the cable",
+        )
+    return named[0]
 
 
 def _ask_status(port: str) -> PortStatus:

@@ -31,7 +31,7 @@ class FlashOptions(NamedTuple):
     """How `flash` sets a board up. Each of these may also be given to it as a keyword."""
 
     board: str | None = None
-    """May be left out for a board that was flashed before."""
+    """A board's name or a .toml file. May be left out for a board that was flashed before."""
     sda: int | None = None
     scl: int | None = None
     image: str | Path | None = None
@@ -147,12 +147,16 @@ def _choose_board(facts: dict[str, Any], options: FlashOptions) -> Board:
             f"this {chip} board has not been flashed before",
             *("name it with ", Option("board"), f" ({fitting or 'none is known'})"),
         )
-    board = load_board(name)
+    if not options.board and name.endswith(".toml"):  # the user's file may be far away by now
+        pins = stored["sda"], stored["scl"]
+        board = Board(name, chip, *pins, free_pins=pins, power=stored.get("power"))
+    else:
+        board = load_board(name)
     if board.chip != chip:
         raise CollarError(
             f"the chip is {chip}, but board {name} has {board.chip}", "check ", Option("board")
         )
-    if name == stored.get("name"):
+    if name == stored.get("name") and not (options.board or "").endswith(".toml"):
         board = board._replace(sda=stored["sda"], scl=stored["scl"])
     board = board._replace(**_given_pins(options))
     # Pins that are soldered already must not keep a collar from being updated.

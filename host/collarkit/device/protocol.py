@@ -53,6 +53,11 @@ def reply_fields(reply: Message) -> Message:
     return {key: value for key, value in reply.items() if key not in ("kind", "seq", "ref")}
 
 
+def is_called(identity: Message, name: str) -> bool:
+    """Say whether `name` is a collar's id or its dog's name, whatever the case and spacing."""
+    return name.casefold().split() in ([identity["id"]], identity["name"].casefold().split())
+
+
 class Decoder:
     """Turns received bytes into messages, and counts the lines that never arrived whole."""
 
