@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
 from collar.inference.pipeline import DEFAULT_REST_JERK
@@ -11,7 +13,7 @@ from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training.options import Calibration
-from collarkit.training.prediction import Prediction, predict_windows
+from collarkit.training.prediction import Labelled, Prediction, predict_windows
 from collarkit.training.windows import Windows, follows_previous
 
 
@@ -24,6 +26,22 @@ class Bout:
     confidence: float
     """From 0 to 1: the mean over a lasting bout's windows, or the highest over an event's."""
     is_event: bool
+
+
+class FrameSpan(NamedTuple):
+    """A bout, as its first frame and the frame after its last."""
+
+    first: int
+    stop: int
+    label: str
+    confidence: float
+    is_event: bool
+
+    def in_seconds(self, recording: Recording, offset: int = 0) -> Bout:
+        """`offset` is the number here of the recording's first frame."""
+        start, last = recording.times[[self.first - offset, self.stop - offset - 1]].tolist()
+        end = last + 1 / RATE_HZ
+        return Bout(round(start, 3), round(end, 3), self.label, self.confidence, self.is_event)
 
 
 def predict_bouts(
@@ -41,27 +59,41 @@ def predict_bouts(
 
 
 def bouts_of(recording: Recording, windows: Windows, prediction: Prediction) -> list[Bout]:
-    """Each window stands for its middle second; beside a gap a lasting bout reaches its edge."""
-    said, ends = prediction.labelled, windows.ends
-    labels, margin = said.lasting_labels, (windows.frames - RATE_HZ) // 2
+    spans = frame_spans(prediction.labelled, windows.ends, windows.frames)
+    return [span.in_seconds(recording) for span in spans]
 
-    def seconds(first_frame: int, stop_frame: int) -> tuple[float, float]:
-        start, last = recording.times[[first_frame, stop_frame - 1]].tolist()
-        return round(start, 3), round(last + 1 / RATE_HZ, 3)
 
+def frame_spans(
+    said: Labelled, ends: NDArray[np.int64], length: int, kept: NDArray[np.bool_] | None = None
+) -> list[FrameSpan]:
+    """The bouts, in order of start, of windows of `length` frames that end at `ends`.
+
+    Each window stands for its middle second, but beside a gap a lasting bout reaches its edge.
+    With `kept`, only those windows make lasting bouts, and an event's middle must be among them.
+    """
     if not len(ends):
         return []
+    kept = np.ones(len(ends), bool) if kept is None else kept
+    labels, margin = said.lasting_labels, (length - RATE_HZ) // 2
     after_gap = np.r_[~follows_previous(ends), True]
-    edges = np.flatnonzero(after_gap | np.r_[True, labels[1:] != labels[:-1], True])
-    bouts = []
-    for first, stop in pairwise(edges.tolist()):
-        span = seconds(
-            ends[first] - windows.frames + (0 if after_gap[first] else margin),
-            ends[stop - 1] - (0 if after_gap[stop] else margin),
+    changes = (labels[1:] != labels[:-1]) | (kept[1:] != kept[:-1])
+    edges = np.flatnonzero(after_gap | np.r_[True, changes, True])
+    spans = [
+        FrameSpan(
+            int(ends[first]) - length + (0 if after_gap[first] else margin),
+            int(ends[stop - 1]) - (0 if after_gap[stop] else margin),
+            labels[first],
+            round(float(said.lasting_confidences[first:stop].mean()), 2),
+            is_event=False,
         )
-        confidence = round(float(said.lasting_confidences[first:stop].mean()), 2)
-        bouts.append(Bout(*span, labels[first], confidence, is_event=False))
-    for first, stop, label, confidence in said.events:
-        span = seconds(ends[first] - windows.frames + margin, ends[stop - 1] - margin)
-        bouts.append(Bout(*span, label, confidence, is_event=True))
-    return sorted(bouts, key=lambda bout: bout.start)
+        for first, stop in pairwise(edges.tolist())
+        if kept[first]
+    ]
+    spans += [
+        FrameSpan(
+            int(ends[first]) - length + margin, int(ends[stop - 1]) - margin, label, sure, True
+        )
+        for first, stop, label, sure in said.events
+        if kept[(first + stop - 1) // 2]
+    ]
+    return sorted(spans, key=lambda span: span.first)

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import binary_dilation
 
+from collar.frames import RATE_HZ
 from collarkit.errors import CollarError
-from collarkit.export.feature_sets import feature_names, feature_set
+from collarkit.export.feature_sets import feature_names, feature_set, window_seconds
 from collarkit.export.model import KINDS, Model
 from collarkit.progress import Progress
-from collarkit.recordings.recording import UNLABELLED
+from collarkit.recordings.recording import UNLABELLED, Recording
+from collarkit.training.bouts import frame_spans
 from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset
 from collarkit.training.event_forest import context_of, tilt_axis
@@ -22,6 +25,9 @@ from collarkit.training.recipe import Events, Examples
 from collarkit.training.scores import Scores
 from collarkit.training.wearing import worn
 from collarkit.training.windows import extract_windows, middle_labels, true_labels
+
+_FRAMES_APART = 2**40  # between the first frames of two recordings
+_CONTEXT_WINDOWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,7 @@ class ScoringWindows:
     """Frame numbers, which jump between recordings as they do at a gap."""
     truth: Scores
     """With "" for unlabelled windows, and no predictions yet."""
+    recordings: Sequence[Recording]
 
 
 def training_windows(
@@ -94,7 +101,7 @@ def scoring_windows(
         recording = wearing.recording
         windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
         times, count = windows.times(recording), len(windows.ends)
-        parts.append((windows.values, windows.live, windows.ends + (index << 40)))
+        parts.append((windows.values, windows.live, windows.ends + index * _FRAMES_APART))
         truths.append(
             Scores(
                 folds.split,
@@ -109,7 +116,7 @@ def scoring_windows(
         )
         progress("Preparing test windows", index + 1, len(data.recordings))
     values, live, ends = map(np.concatenate, zip(*parts, strict=True))
-    return ScoringWindows(values, live, ends, Scores.joined(truths))
+    return ScoringWindows(values, live, ends, Scores.joined(truths), data.recordings)
 
 
 def fit_model(windows: TrainingWindows, data: Dataset, options: TrainOptions) -> tuple[Model, Any]:
@@ -164,13 +171,23 @@ def _least_confidence(labels: int) -> int:
 def score_fold(
     model: Model, windows: ScoringWindows, fold: int, smoothings: Sequence[int]
 ) -> list[Scores]:
-    """The model's scores on one fold, for each smoothing."""
-    rows = windows.truth.folds == fold
-    truth = windows.truth.subset(rows)
-    inputs = windows.values[rows], windows.live[rows], windows.ends[rows]
-    scores = []
+    """The model's scores on one fold, with the bouts that it found there, for each smoothing."""
+    in_fold = windows.truth.folds == fold
+    # A block of time is labelled with its surroundings, which no training window comes near.
+    rows = binary_dilation(in_fold, iterations=_CONTEXT_WINDOWS)
+    truth, kept, ends = windows.truth.subset(rows), in_fold[rows], windows.ends[rows]
+    values, live = windows.values[rows], windows.live[rows]
+    length, scores = window_seconds(model.features) * RATE_HZ, []
     for smoothing in smoothings:
-        said = label_windows(replace(model, smoothing=smoothing), *inputs)
-        scored = replace(truth, predicted=said.labels, confidences=said.confidences)
-        scores.append(scored.subset(truth.truth != ""))
+        said = label_windows(replace(model, smoothing=smoothing), values, live, ends)
+        found = []
+        for span in frame_spans(said, ends, length, kept):
+            index = span.first // _FRAMES_APART
+            found.append(
+                (index, span.in_seconds(windows.recordings[index], index * _FRAMES_APART))
+            )
+        scored = replace(
+            truth, predicted=said.labels, confidences=said.confidences, found=tuple(found)
+        )
+        scores.append(scored.subset(kept & (truth.truth != "")))
     return scores
