@@ -8,7 +8,7 @@ MYPY_MICROPYTHON := $(BIN)/mypy --config-file firmware/mypy.ini
 COLLAR_DATA ?= $(abspath $(wildcard ../shared/data))
 export COLLAR_DATA
 
-.PHONY: install demo test lint starter bench bench-host bench-wire soak
+.PHONY: install demo test lint starter bench bench-host bench-review bench-wire soak
 
 install: .venv/installed
 
@@ -61,6 +61,9 @@ bench: install
 
 bench-host: install
 	$(BIN)/python -m benchmarks.host build/inputs
+
+bench-review: .venv/browser
+	$(BIN)/python -m benchmarks.review build/inputs
 
 bench-wire: install
 	$(BIN)/python -m benchmarks.wire $(if $(MODEL),--model $(MODEL))

@@ -37,27 +37,7 @@ def add_commands(commands: Commands) -> None:
     add("--plot", type=picture, metavar="PICTURE", help="where to draw (default: OUT.labels.png)")
     add("--no-plot", action="store_true", help="draw nothing")
 
-    add = parser.add_argument_group("lining up video and sensor").add_argument
-    add(
-        "--sync",
-        type=_times,
-        default=(),
-        metavar="T1,T2",
-        help="when the shakes start in the video (default: at the labels named sync)",
-    )
-    add(
-        "--sensor-sync",
-        type=_times,
-        default=(),
-        metavar="T1,T2",
-        help="when they start in the recording, where several could match",
-    )
-    add(
-        "--offset",
-        type=_time,
-        metavar="S",
-        help="seconds to add to video times, in place of shakes",
-    )
+    add_sync_options(parser, "at the labels named sync")
 
     add = parser.add_argument_group("choosing labels").add_argument
     add(
@@ -78,6 +58,30 @@ def add_commands(commands: Commands) -> None:
     add("--subject", metavar="NAME", help="the BORIS subject or ELAN tier to take")
     add("--observation", metavar="ID", help="the BORIS observation to take")
     add_reading_options(parser)
+
+
+def add_sync_options(parser: argparse.ArgumentParser, default: str) -> None:
+    add = parser.add_argument_group("lining up video and sensor").add_argument
+    add(
+        "--sync",
+        type=_times,
+        default=(),
+        metavar="T1,T2",
+        help=f"when the shakes start in the video (default: {default})",
+    )
+    add(
+        "--sensor-sync",
+        type=_times,
+        default=(),
+        metavar="T1,T2",
+        help="when they start in the recording, where several could match",
+    )
+    add(
+        "--offset",
+        type=_time,
+        metavar="S",
+        help="seconds to add to video times, in place of shakes",
+    )
 
 
 def _time(text: str) -> float:

@@ -48,18 +48,9 @@ def label_samples(
     The clocks are aligned by `offset_s` if it is given; else by shakes at the video times `sync`,
     or at the labels named sync; with none of these, they are taken to start together.
     """
-    if offset_s is not None and (sync or sensor_sync):
-        raise CollarError(
-            "there are two ways to line the clocks up",
-            "give either ",
-            Option("offset_s"),
-            " or the times of shakes, not both",
-        )
-    sync = sync or _sync_times(spans) or _sync_times(second_coder or [])
-    alignment, shakes = Alignment(offset_s or 0.0), []
-    if offset_s is None and (sync or sensor_sync):
-        shakes = find_shakes(samples)
-        alignment = align(sync, shakes, sensor_sync)
+    if offset_s is None:
+        sync = sync or _sync_times(spans) or _sync_times(second_coder or [])
+    alignment, shakes = line_up(samples, offset_s, sync, sensor_sync)
     bouts, overlap_s = timeline(spans)
     if second_coder is not None:
         bouts = agreed_spans(spans, second_coder)
@@ -83,6 +74,23 @@ def label_samples(
             Counter(label for start, end, label in bouts if end - start <= 2 * margin_s)
         ),
     )
+
+
+def line_up(
+    samples: Samples, offset_s: float | None, sync: Sequence[float], sensor_sync: Sequence[float]
+) -> tuple[Alignment, list[Shake]]:
+    """Align the clocks by an offset or by shakes, and return any shakes that were looked for."""
+    if offset_s is not None and (sync or sensor_sync):
+        raise CollarError(
+            "there are two ways to line the clocks up",
+            "give either ",
+            Option("offset_s"),
+            " or the times of shakes, not both",
+        )
+    if not (sync or sensor_sync):
+        return Alignment(offset_s or 0.0), []
+    shakes = find_shakes(samples)
+    return align(sync, shakes, sensor_sync), shakes
 
 
 def _sync_times(spans: Sequence[Span]) -> list[float]:

@@ -27,7 +27,7 @@ from collarkit.recordings.writer import check_output, write_samples
 from collarkit.review.doubts import Doubt, find_doubts
 from collarkit.review.envelope import Envelope
 from collarkit.review.similar import Match, SimilarityIndex
-from collarkit.review.store import Store, path_beside
+from collarkit.review.store import TABLE_ENDING, Store, path_beside
 from collarkit.review.work import Label, Work
 from collarkit.training.bouts import Bout, predict_bouts
 
@@ -57,9 +57,9 @@ class Review:
         if video and not video.is_file():
             raise CollarError(f"{video} is not a file")
         self._inputs = [file.path for file in find_files([recording])]
-        table = path_beside(recording, "review.csv", options.dog, options.run)
+        table = path_beside(recording, TABLE_ENDING, options)
         self._inputs += [path for path in (video, labels) if path]
-        self.output = output or path_beside(recording, "labelled.csv", options.dog, options.run)
+        self.output = output or path_beside(recording, "labelled.csv", options)
         if self.output.resolve() in (table.resolve(), table.with_suffix(".json").resolve()):
             raise CollarError(f"{self.output} is where the work is kept", "choose another name")
         check_output(self.output, self._inputs, overwrite=True)

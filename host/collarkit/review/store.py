@@ -10,9 +10,12 @@ from collarkit.errors import CollarError
 from collarkit.files import OutputKind, writing
 from collarkit.labels.reader import read_labels
 from collarkit.labels.spans import Span
+from collarkit.labels.sync import Alignment
+from collarkit.recordings.options import ReadOptions
 from collarkit.review.work import Label, Work
 from collarkit.text import spreadsheet_cell
 
+TABLE_ENDING = "review.csv"
 CONVERTED = ".h264"
 _VERSION = 1
 _SAVED_WORK = OutputKind("a review's saved work")
@@ -115,11 +118,17 @@ class Store:
             ) from None
 
 
-def path_beside(recording: Path, ending: str, *parts: str | None) -> Path:
-    """A name such as walk.review.csv. `parts` tell the dogs and runs of one file apart."""
+def saved_alignment(recording: Path, options: ReadOptions, sample_count: int) -> Alignment:
+    """How the video was last lined up in a review of this recording; with none, no offset."""
+    return Store(path_beside(recording, TABLE_ENDING, options), sample_count).load().alignment
+
+
+def path_beside(recording: Path, ending: str, options: ReadOptions) -> Path:
+    """A name such as walk.review.csv. A dog or run that `options` choose is part of it."""
     if recording.is_dir():
         recording = recording.resolve()  # "." has no name
     stem = Path(recording.name.removesuffix(".gz")).stem
+    parts = (options.dog, options.run)
     safe = ["".join(c if c.isalnum() else "-" for c in part.casefold()) for part in parts if part]
     return recording.with_name(".".join([stem, *safe, ending]))
 
