@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter, uniform_filter1d
 
 from collarkit.recordings.samples import Samples
 
@@ -23,6 +22,8 @@ class Shake(NamedTuple):
 
 
 def find_shakes(samples: Samples) -> list[Shake]:
+    from scipy.ndimage import median_filter  # SciPy is slow to import.
+
     rate, times = samples.rate_hz, samples.times
     motion = _motion(samples)
     # A median, so that a single knock against the collar does not count.
@@ -45,6 +46,8 @@ def find_shakes(samples: Samples) -> list[Shake]:
 
 def _motion(samples: Samples) -> NDArray[np.float64]:
     """The distance from the mean of the moments before, which cannot rise ahead of a shake."""
+    from scipy.ndimage import uniform_filter1d
+
     size = round(_POSTURE_S * samples.rate_hz)
     squares = np.zeros(len(samples.times))
     for axis in samples.values[:, :3].T:

@@ -94,8 +94,7 @@ def _fit_chosen(video: list[float], sensor: list[float]) -> Alignment:
             f"the video has {len(video)} shakes, and the recording's times are of {len(sensor)}",
             "give ",
             Option("sensor_sync"),
-            " one time for each that is labelled sync or is in ",
-            Option("sync"),
+            " one time for each shake in the video",
         )
     fit = _fit(video, sensor)
     error = max(abs(fit.to_sensor(seen) - felt) for seen, felt in zip(video, sensor, strict=True))
