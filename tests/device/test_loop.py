@@ -149,5 +149,7 @@ def test_demo(cli, micropython, monkeypatch, tmp_path, has_virtual_collar):
     result = cli("demo", "-o", tmp_path)
     assert result.status == 0
     assert {"lying", "walking", "running"} <= set(result.out.split())
+    assert "event: shaking from " in result.err
+    assert "events caught" in (tmp_path / "model" / "report.html").read_text("utf-8")
     assert ("runs on the host" in result.err) != has_virtual_collar
     assert "simulated" in (tmp_path / "activity.html").read_text("utf-8").lower()

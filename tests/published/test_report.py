@@ -40,12 +40,15 @@ def test_the_findings_name_what_is_wrong(careless):
     assert (stretch.start, stretch.end) == pytest.approx((50, 70), abs=1)
     worst = diagnosis.weak_dogs(careless.scores)[0]
     assert (worst.name, worst.truth, worst.predicted) == (f"dog {MARKUP}", "lying", "walking")
-    assert diagnosis.thin_labels(careless.scores, careless.seconds) == [(f"run {MARKUP}", 20, 5)]
+    [brief] = diagnosis.weak_events(careless.scores)
+    assert (brief.label, brief.total) == (f"run {MARKUP}", 5)
+    seconds = careless.seconds | {"walking": 100}
+    assert diagnosis.thin_labels(careless.scores, seconds) == [("walking", 100, 5)]
 
 
 def test_label_scores_are_scikit_learns(careless):
     scores = careless.scores
-    ours = diagnosis.label_scores(scores)
+    ours = scores.by_window
     theirs = precision_recall_fscore_support(scores.truth, scores.predicted, labels=list(ours))
     assert np.array(list(ours.values())) == pytest.approx(np.transpose(theirs))
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from collarkit.training.comparison import paired_tests
-from collarkit.training.diagnosis import label_scores, mean_f1
 from collarkit.training.scores import Scores
 from collarkit.training.train import _choose_smoothing
 
@@ -33,11 +32,11 @@ def test_accuracy_is_the_mean_over_dogs_and_not_over_windows():
 
 
 def test_each_labels_figures():
-    assert label_scores(SCORES) == {
+    assert SCORES.per_label == {
         "sit": pytest.approx((90 / 96, 1, 180 / 186, 90)),
         "walk": pytest.approx((1, 0.2, 4 / 12, 10)),
     }
-    assert mean_f1(SCORES) == pytest.approx((180 / 186 + 4 / 12) / 2)
+    assert SCORES.mean_f1 == pytest.approx((180 / 186 + 4 / 12) / 2)
 
 
 def tenths_right(**dogs):

@@ -42,6 +42,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _compare(args: argparse.Namespace) -> None:
+    from collarkit.reports.score_lines import findings
     from collarkit.training.comparison import compare, named_options, paired_tests
 
     named = named_options(
@@ -64,6 +65,7 @@ def _compare(args: argparse.Namespace) -> None:
     rows = [
         [
             name,
+            f"{each.mean_f1:.1%}",
             f"{each.accuracy:.1%}",
             f"{min(each.per_dog.values()):.1%}",
             len(each.truth),
@@ -71,7 +73,10 @@ def _compare(args: argparse.Namespace) -> None:
         ]
         for name, each in scores.items()
     ]
-    show_table([["recipe", "accuracy", "lowest dog", "windows", "runs on"], *rows])
+    show_table([["recipe", "mean F1", "accuracy", "lowest dog", "windows", "runs on"], *rows])
+    for name, each in scores.items():
+        for line in findings(each):
+            show(f"{name}: {line}")
     show(f"Split {split}")
     if tests:
         rows = [
@@ -80,7 +85,7 @@ def _compare(args: argparse.Namespace) -> None:
         ]
         show()
         show_table([["recipe", "against", "points", "p"], *rows])
-        show(f"Paired t-tests by {tests[0].paired_by}, not corrected for their number")
+        show(f"Paired t-tests of accuracy by {tests[0].paired_by}, not corrected for their number")
 
 
 def _reproduce(args: argparse.Namespace) -> None:

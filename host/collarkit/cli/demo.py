@@ -2,12 +2,14 @@
 
 import argparse
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from collarkit.cli.arguments import Commands, add_command
 from collarkit.cli.monitor import show_label, watch
 from collarkit.cli.output import progress_display, say
+from collarkit.cli.ports import describe_event
 from collarkit.errors import CollarError
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 _TRAINING_DOGS = 6
 _SPEED = 5
 _OUTING = (("lying", 6), ("standing", 6), ("walking", 10), ("trotting", 7), ("running", 8))
+_EVENTS = (("shaking", 8.5, 1.2),)
 _LABELS = sum(seconds for _, seconds in _OUTING) - 1
 
 
@@ -44,7 +47,7 @@ def _demo(args: argparse.Namespace) -> None:
     check_outputs([(page, ACTIVITY_PAGE)])
     say("Every dog here is simulated, so the scores say nothing about real dogs.")
     model = _train(folder)
-    stranger = simulate_dog(_TRAINING_DOGS, _OUTING)
+    stranger = simulate_dog(_TRAINING_DOGS, _OUTING, _EVENTS)
     if is_supported():
         _on_virtual_collar(model, stranger)
     else:
@@ -53,8 +56,10 @@ def _demo(args: argparse.Namespace) -> None:
 
 
 def _train(folder: Path) -> "Model":
-    from collarkit.export.folder import save_model
+    from collarkit.export.folder import save_model, save_report
     from collarkit.recordings.simulated import simulate_dog
+    from collarkit.reports.score_lines import findings, headline
+    from collarkit.reports.training import training_report
     from collarkit.training.train import train
 
     say(f"Training on {_TRAINING_DOGS} simulated dogs (collar train)")
@@ -62,7 +67,10 @@ def _train(folder: Path) -> "Model":
         dogs = [simulate_dog(seed) for seed in range(_TRAINING_DOGS)]
         training = train(dogs, "demo", progress=progress)
     save_model(training.model, folder)
-    say(f"  {training.scores.accuracy:.0%} right on simulated dogs left out; wrote {folder}")
+    save_report(training_report(training), folder)
+    for line in (headline(training.scores), *findings(training.scores)):
+        say(f"  {line}")
+    say(f"  wrote {folder}, and its report {folder / 'report.html'}")
     return training.model
 
 
@@ -88,12 +96,16 @@ def _on_virtual_collar(model: "Model", wearer: "Recording") -> None:
 
 
 def _on_host(model: "Model", wearer: "Recording") -> None:
+    from collarkit.training.bouts import predict_bouts
     from collarkit.training.prediction import predict
 
     say("The virtual collar needs x86-64 Linux, so the same pipeline runs on the host.")
     said = predict(model, wearer)
     for t, label, confidence in zip(said.times, said.labels, said.confidences, strict=True):
         show_label(t, label, confidence)
+    for bout in predict_bouts(model, wearer):
+        if bout.is_event:
+            say(describe_event({"kind": "event", **asdict(bout)}))
 
 
 def _report(page: Path) -> None:

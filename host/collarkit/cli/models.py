@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from collarkit.cli.arguments import Commands, add_command, count
-from collarkit.cli.output import progress_display, say, show, show_json, show_table
+from collarkit.cli.output import progress_display, say, show, show_json
 from collarkit.cli.reading import add_reading_options, reading_options
 from collarkit.progress import Progress
 from collarkit.training.options import (
@@ -19,7 +19,6 @@ from collarkit.training.options import (
 
 if TYPE_CHECKING:
     from collarkit.recordings.recording import Recording
-    from collarkit.training.scores import Scores
 
 
 def add_commands(commands: Commands) -> None:
@@ -199,6 +198,7 @@ def _folds(text: str) -> int:
 
 
 def _train(args: argparse.Namespace) -> None:
+    from collarkit.cli.scores import show_scores
     from collarkit.export.folder import check_destination, save_model, save_report
     from collarkit.recordings.reader import read_recordings
     from collarkit.reports.training import training_report
@@ -237,7 +237,7 @@ def _train(args: argparse.Namespace) -> None:
     if args.json:
         show_json(training.scores.summary() | result)
         return
-    _show_scores(training.scores)
+    show_scores(training.scores)
     if training.adaptation:
         show(
             f"Adapting took the accuracy on the dog's last {windows} windows from {before:.1%} "
@@ -247,29 +247,22 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
+    from collarkit.cli.scores import show_scores
     from collarkit.export.folder import load_model
-    from collarkit.training.evaluation import evaluate, neck_axis_of
+    from collarkit.recordings.cells import name_key
+    from collarkit.training.evaluation import background_for, evaluate, neck_axis_of
 
     model = load_model(args.model)
     conditions = _conditions(args, neck_axis_of(model))
     with progress_display() as progress:
         recordings = read_labelled(args, progress)
         scores = evaluate(model, recordings, conditions, progress, args.background)
-    if strange := sorted(set(scores.truth) - set(model.labels)):
-        say(f"The model lacks {', '.join(strange)}: those windows count as errors.")
+    if args.background is None and (name := background_for(model, recordings)):
+        say(f"Unlabelled time counts as {name}, as it did when the model was trained.")
+    known = set(map(name_key, model.labels))
+    if strange := [label for label in scores.per_label if name_key(label) not in known]:
+        say(f"The model lacks {', '.join(strange)}, so all of that counts as missed.")
     if args.json:
         show_json(scores.summary())
     else:
-        _show_scores(scores)
-
-
-def _show_scores(scores: "Scores") -> None:
-    confusion = scores.confusion
-    rows = [[truth, *counts.values()] for truth, counts in confusion.items()]
-    show_table([["true \\ predicted", *next(iter(confusion.values()))], *rows])
-    show()
-    per_dog = scores.per_dog
-    spread = f", the mean of {len(per_dog)} dogs (lowest {min(per_dog.values()):.1%})"
-    over_dogs = spread if len(per_dog) > 1 else ""
-    show(f"Accuracy {scores.accuracy:.1%} on {len(scores.truth)} windows{over_dogs}")
-    show(f"Split {scores.split}")
+        show_scores(scores)

@@ -13,7 +13,6 @@ from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
 from collarkit.training.comparison import compare, named_options, paired_tests
 from collarkit.training.dataset import prepare
-from collarkit.training.diagnosis import mean_f1
 from collarkit.training.folds import make_folds
 from collarkit.training.options import TrainOptions
 from collarkit.training.scores import Scores
@@ -80,11 +79,16 @@ def quaternion_tables(
     rows: list[dict[str, Any]] = []
     for name, each in scores.items():
         progress("Scoring over shuffled windows", len(rows), len(scores))
-        shuffled = mean_f1(_over_shuffled_windows(recordings, named[name]))
-        held_out = {"accuracy": each.accuracy, "f1": mean_f1(each)}
+        shuffled = _f1_by_window(_over_shuffled_windows(recordings, named[name]))
+        held_out = {"accuracy": each.accuracy, "f1": _f1_by_window(each)}
         rows.append({"recipe": name, **held_out, "f1_shuffled": shuffled, "paper": papers[name]})
     splits = [each.split, "f1_shuffled and paper: 10 folds over windows, with dogs on both sides"]
     return {"scores": rows, "validation": [{"split": split} for split in splits]}
+
+
+def _f1_by_window(scores: Scores) -> float:
+    """The paper scores every label by its windows, however brief it is."""
+    return float(np.mean([score.f1 for score in scores.by_window.values()]))
 
 
 def _over_shuffled_windows(recordings: Sequence[Recording], options: TrainOptions) -> Scores:

@@ -8,12 +8,14 @@ from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model
 from collarkit.reports.page import render_page
+from collarkit.reports.score_lines import findings
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
 from collarkit.training.train import Training
 
 _MOST_FEATURES = 15
-_MOST_STRETCHES = 12
+_MOST_STRETCHES = 12  # of the long ones, and again of the short ones
+_LONG_S = 6
 _MODEL_BUDGET_BYTES = 16 * 1024
 
 
@@ -22,6 +24,8 @@ def training_report(training: Training) -> str:
     model, scores = training.model, training.scores
     tree = model.parameters["tree"] if model.kind == "tree" else None
     stretches = diagnosis.doubtful_bouts(scores, window_seconds(model.features))
+    long = [each for each in stretches if each.end - each.start >= _LONG_S]
+    short = sorted(stretches[len(long) :], key=lambda each: -each.confidence)
     total = sum(training.importances.values())
     shares = [(name, weight / total) for name, weight in training.importances.items() if weight]
     return render_page(
@@ -30,12 +34,14 @@ def training_report(training: Training) -> str:
         model=model,
         scores=scores.summary(),
         conditions=_conditions(model),
-        labels=diagnosis.label_scores(scores),
-        mean_f1=diagnosis.mean_f1(scores),
+        findings=list(findings(scores)),
+        events=scores.bouts.events,
+        weak_events=diagnosis.weak_events(scores),
+        enough_events=diagnosis.ENOUGH_EVENTS,
         thin_labels=diagnosis.thin_labels(scores, training.seconds),
         weak_labels=diagnosis.weak_labels(scores),
         weak_dogs=diagnosis.weak_dogs(scores),
-        stretches=stretches[:_MOST_STRETCHES],
+        stretches=long[:_MOST_STRETCHES] + short[:_MOST_STRETCHES],
         stretch_count=len(stretches),
         shared_folder=_shared_folder(set(scores.sources)),
         importances=sorted(shares, key=lambda share: -share[1])[:_MOST_FEATURES],

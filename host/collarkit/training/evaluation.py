@@ -1,11 +1,13 @@
 """Scores a finished model on labelled recordings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError
+from collarkit.export.feature_sets import window_seconds
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import name_key
@@ -13,7 +15,9 @@ from collarkit.recordings.copies import count_remembered, without_copies
 from collarkit.recordings.names import final_names, spelled_alike
 from collarkit.recordings.recording import UNLABELLED, Recording
 from collarkit.training.background import is_labelled, with_background
+from collarkit.training.bouts import bouts_of
 from collarkit.training.catalogue import recipe_of
+from collarkit.training.event_labels import event_labels
 from collarkit.training.options import NECK_AXES, Conditions
 from collarkit.training.prediction import run_model
 from collarkit.training.scores import Scores
@@ -28,9 +32,9 @@ def evaluate(
     progress: Progress = silent,
     background: str | None = None,
 ) -> Scores:
-    """Score `model` on the recordings' labelled windows, worn under `conditions`.
+    """Score `model` on the recordings' labelled windows and events, worn under `conditions`.
 
-    Windows with a label that the model lacks count as errors. The result's `split` says whether
+    A label that the model lacks counts as missed. The result's `split` says whether
     the model was trained on any of this signal. `background` names the unlabelled time; see
     `background_for` for its default. Raises CollarError if nothing can be scored.
     """
@@ -64,14 +68,23 @@ def evaluate(
                 np.array([spellings[label] for label in prediction.labels[kept]], object),
                 prediction.confidences[kept],
                 np.zeros(kept.sum(), np.int64),
+                tuple(
+                    (done, replace(bout, label=spellings[bout.label]))
+                    for bout in bouts_of(recording, windows, prediction)
+                ),
             )
         )
-    scores = Scores.joined(parts)
-    if not len(scores.truth):
+    events = {spellings[label] for label in model.event_labels}
+    # A model that has events has also settled which of its labels are lasting.
+    events |= set(event_labels(recordings)) - set(spellings.values() if events else ())
+    scores = Scores.joined(parts).with_bouts(
+        recordings, labels, events, window_seconds(model.features)
+    )
+    if not scores.per_label:
         raise CollarError(
             "the data has no labelled window to score; add labels with `collar label`"
         )
-    if set(scores.truth).isdisjoint(model.labels):
+    if set(scores.per_label).isdisjoint(model.labels):
         raise CollarError(
             f"the data's labels ({', '.join(labels)}) and the model's "
             f"({', '.join(model.labels)}) have nothing in common; rename the data's"

@@ -1,15 +1,18 @@
 """Predictions beside the truth, and the figures that follow from them."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collar.inference.pipeline import UNKNOWN
+from collarkit.recordings.recording import Recording
 from collarkit.tables import Table
+from collarkit.training.bout_scores import BoutScores, match_bouts
 from collarkit.training.bouts import Bout
 
 Texts = NDArray[np.object_]
@@ -24,6 +27,19 @@ _COLUMNS = {
     "confidences": "confidence",
     "folds": "fold",
 }
+_MOSTLY = 0.5
+
+
+class LabelScore(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+    total: int
+    """Of its true windows, or its true events."""
+
+    @classmethod
+    def of(cls, right: int, true: int, said: int) -> "LabelScore":
+        return cls(right / said if said else 0.0, right / true, 2 * right / (true + said), true)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +59,14 @@ class Scores:
     found: tuple[tuple[int, Bout], ...] = ()
     """Every bout and event that the model gave, in labelled time or not, after the index of its
     recording."""
+    bouts: BoutScores = field(default_factory=BoutScores)
+    """The labelled bouts beside `found`. `with_bouts` fills it in."""
 
     def __repr__(self) -> str:
         accuracy = f"accuracy {self.accuracy:.1%}, " if len(self.truth) else ""
+        f1 = f"mean F1 {self.mean_f1:.1%}, " if self.per_label else ""
         size = f"{len(self.truth)} windows, {len(self.per_dog)} dogs"
-        return f"<Scores: {accuracy}{size}; {self.split}>"
+        return f"<Scores: {f1}{accuracy}{size}; {self.split}>"
 
     def table(self) -> Table:
         """A column for each property of the windows, for `pandas.DataFrame(scores.table())`."""
@@ -55,13 +74,37 @@ class Scores:
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS
+        }
         found = tuple(each for part in parts for each in part.found)
         return cls(parts[0].split, **columns, found=found)
 
     def subset(self, rows: NDArray[np.bool_]) -> "Scores":
         """Some of the windows. The bouts all stay."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    def with_bouts(
+        self,
+        recordings: Sequence[Recording],
+        labels: Collection[str],
+        event_labels: Collection[str],
+        window_s: float,
+    ) -> "Scores":
+        """Add the scores of the bouts of `labels`. `found` must refer to these `recordings`."""
+        found = defaultdict(list)
+        for index, bout in self.found:
+            found[index].append(bout)
+        order = np.argsort(self.times, kind="stable")
+        middles: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(dict)
+        columns = (self.dogs, self.sources, self.truth, self.times - window_s / 2)
+        for dog, source, label, time in zip(*(c[order].tolist() for c in columns), strict=True):
+            middles[dog, source].setdefault(label, []).append(time)
+        matchings = tuple(
+            match_bouts(each, found[index], labels, event_labels, middles[each.dog, each.source])
+            for index, each in enumerate(recordings)
+        )
+        return replace(self, bouts=BoutScores(tuple(sorted(event_labels)), matchings))
 
     @property
     def correct(self) -> NDArray[np.bool_]:
@@ -74,8 +117,8 @@ class Scores:
 
     @property
     def accuracy(self) -> float:
-        """The mean over dogs."""
-        return float(np.mean(list(self.per_dog.values())))
+        """The mean over dogs. It is NaN where only events too short for a window were scored."""
+        return float(np.mean(list(self.per_dog.values()) or np.nan))
 
     @property
     def confusion(self) -> dict[str, dict[str, int]]:
@@ -87,11 +130,40 @@ class Scores:
             for truth in sorted(set(self.truth))
         }
 
+    @property
+    def by_window(self) -> dict[str, LabelScore]:
+        """Each true label's figures, over all the dogs' windows."""
+        true, said, right = map(Counter, (self.truth, self.predicted, self.truth[self.correct]))
+        return {name: LabelScore.of(right[name], true[name], said[name]) for name in sorted(true)}
+
+    @cached_property
+    def per_label(self) -> dict[str, LabelScore]:
+        """Each true label's figures: by event for an event label, and by window for the others."""
+        events = {
+            label: LabelScore.of(caught, total, caught + false_alarms)
+            for label, (caught, total, false_alarms, _) in self.bouts.events.items()
+            if total
+        }
+        return dict(sorted((self.by_window | events).items()))
+
+    @property
+    def mean_f1(self) -> float:
+        """The mean over labels, so that a rare one counts as much as a common one."""
+        return float(np.mean([score.f1 for score in self.per_label.values()]))
+
+    @property
+    def mostly_missed(self) -> list[str]:
+        return [label for label, score in self.per_label.items() if score.recall < _MOSTLY]
+
     def summary(self) -> dict[str, Any]:
         return {
-            "accuracy": self.accuracy,
+            "mean_f1": self.mean_f1,
+            "accuracy": self.accuracy if len(self.truth) else None,
             "per_dog": self.per_dog,
             "confusion": self.confusion,
             "windows": len(self.truth),
             "split": self.split,
+            "per_label": {label: score._asdict() for label, score in self.per_label.items()},
+            "mostly_missed": self.mostly_missed,
+            **self.bouts.summary(),
         }

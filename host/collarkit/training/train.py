@@ -12,7 +12,7 @@ from collar import VERSION
 from collar.frames import WINDOW_S
 from collarkit.errors import CollarError
 from collarkit.export.check_vectors import compute_check_vectors
-from collarkit.export.feature_sets import feature_names
+from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model, model_name
 from collarkit.progress import Progress, silent
 from collarkit.recordings.copies import remember_signal
@@ -20,7 +20,7 @@ from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
 from collarkit.training.catalogue import choose
 from collarkit.training.dataset import Dataset, label_seconds, prepare
-from collarkit.training.event_labels import bout_lengths
+from collarkit.training.event_labels import bout_lengths, event_labels
 from collarkit.training.fitting import TrainingWindows
 from collarkit.training.folds import make_folds, time_blocks
 from collarkit.training.options import TrainOptions
@@ -51,7 +51,8 @@ class Training:
     adaptation: Adaptation | None = None
 
     def __repr__(self) -> str:
-        return f"<Training of {self.model!r}: accuracy {self.scores.accuracy:.1%} held out>"
+        figures = f"mean F1 {self.scores.mean_f1:.1%}, accuracy {self.scores.accuracy:.1%}"
+        return f"<Training of {self.model!r}: {figures} held out>"
 
 
 def train(
@@ -90,6 +91,10 @@ def train(
             jobs.append(delayed(fitting.fit_model)(windows, data, options))
         results = _run(jobs, progress)
         scores, smoothing = _choose_smoothing(results[: folds.count], recipe.smoothings)
+        # A recipe that cannot learn events is scored on them all the same.
+        brief = data.events if with_events else event_labels(data.recordings)
+        window_s = window_seconds(recipe.features)
+        scores = scores.with_bouts(data.recordings, data.labels, brief, window_s)
         adaptation = None
         if own is not None:
             fitted, adaptation = _adapt(windows, own, smoothing, options, progress)

@@ -1,0 +1,25 @@
+"""Shows the scores of train and evaluate."""
+
+from collarkit.cli.output import show, show_table
+from collarkit.reports.score_lines import findings, headline
+from collarkit.training.scores import Scores
+
+
+def show_scores(scores: Scores) -> None:
+    for line in (headline(scores), *findings(scores), f"Split {scores.split}"):
+        show(line)
+    if events := scores.bouts.events:
+        rows = [[label, *score[:3], _f1(scores, label)] for label, score in events.items()]
+        show()
+        show_table([["event", "caught", "of", "false alarms", "F1"], *rows])
+    if confusion := scores.confusion:
+        rows = [
+            [truth, *counts.values(), "" if truth in events else _f1(scores, truth)]
+            for truth, counts in confusion.items()
+        ]
+        show()
+        show_table([["true \\ predicted", *next(iter(confusion.values())), "F1"], *rows])
+
+
+def _f1(scores: Scores, label: str) -> str:
+    return f"{scores.per_label[label].f1:.1%}" if label in scores.per_label else ""

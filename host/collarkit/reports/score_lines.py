@@ -1,0 +1,53 @@
+"""Scores in words, for the terminal and the training report alike."""
+
+from collections.abc import Iterator
+
+from collarkit.training.bout_scores import BoutScores
+from collarkit.training.scores import Scores
+
+
+def headline(scores: Scores) -> str:
+    f1 = f"Mean F1 {scores.mean_f1:.1%} over {counted(len(scores.per_label), 'label')}."
+    if not len(scores.truth):
+        return f"{f1} There is no accuracy, as no label fills a window."
+    per_dog = scores.per_dog
+    spread = f", the mean of {len(per_dog)} dogs (lowest {min(per_dog.values()):.1%})"
+    over_dogs = spread if len(per_dog) > 1 else ""
+    return f"{f1} Accuracy {scores.accuracy:.1%} on {len(scores.truth)} windows{over_dogs}."
+
+
+def findings(scores: Scores) -> Iterator[str]:
+    """What the two leading figures do not show: events, missed labels and unscored bouts."""
+    bouts = scores.bouts
+    if bouts.events:
+        yield from _events(bouts)
+    if missed := scores.mostly_missed:
+        shares = (f"{label} ({scores.per_label[label].recall:.0%} found)" for label in missed)
+        yield f"Mostly missed: {', '.join(shares)}."
+    if left_out := bouts.left_out:
+        count = sum(left_out.values())
+        each = ", ".join(f"{number} of {label}" for label, number in left_out.items())
+        yield (
+            f"Left out of the scores, as too short or too few: {count} of "
+            f"{count + len(bouts.scored)} labelled bouts ({each})."
+        )
+
+
+def _events(bouts: BoutScores) -> Iterator[str]:
+    caught, total, false_alarms, not_judged = bouts.all_events
+    rate = bouts.an_hour(false_alarms)
+    alarms = counted(round(rate) if rate >= 1 else float(f"{rate:.1g}"), "false alarm")
+    basis = f"{false_alarms or 'none'} in {duration(bouts.hours * 3600)} of labelled time"
+    yield f"Events: caught {caught} of {total}, with {alarms} an hour ({basis})."
+    if not_judged:
+        yield f"Not judged, as the time has no label: {counted(not_judged, 'more event')}."
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:g} {noun}" if number == 1 else f"{number:g} {noun}s"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
