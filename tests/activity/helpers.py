@@ -75,3 +75,8 @@ def minutes(day):
     """The states that a day has a record of."""
     counts = {state: round(day.hours[state] * 60) for state in STATES if state != "no_data"}
     return {state: count for state, count in counts.items() if count}
+
+
+def as_written(cell):
+    """A table's cell as its CSV file has it."""
+    return "" if cell is None else str(cell).upper() if isinstance(cell, bool) else str(cell)

@@ -12,7 +12,7 @@ from collarkit.activity.sync import sync
 from collarkit.errors import CollarError
 from collarkit.labels.spans import Span
 from collarkit.recordings.simulated import simulate_dog
-from tests.activity.helpers import ASLEEP, AWAKE
+from tests.activity.helpers import ASLEEP, AWAKE, as_written
 
 NAP = simulate_dog(0, [("walking", 60), ("lying", 180), ("walking", 120)])
 
@@ -80,8 +80,7 @@ def test_dogs_print_a_line_each_and_their_tables_are_the_csv_files(cli, collar, 
         with (folder / f"{name}.csv").open(newline="") as file:
             written = [list(column) for column in zip(*csv.reader(file), strict=True)]
         assert written == [
-            [key, *("" if cell is None else str(cell) for cell in cells)]
-            for key, cells in dogs.table(name).items()
+            [key, *map(as_written, cells)] for key, cells in dogs.table(name).items()
         ]
 
 

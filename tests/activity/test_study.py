@@ -13,7 +13,7 @@ import collarkit
 from collarkit.activity.columns import COLUMNS
 from collarkit.activity.database import open_database
 from collarkit.activity.sync import sync
-from tests.activity.helpers import ASLEEP, AWAKE, TABLE, minutes, one_dog
+from tests.activity.helpers import ASLEEP, AWAKE, TABLE, as_written, minutes, one_dog
 from tests.activity.stored_days import store_days
 
 
@@ -103,14 +103,14 @@ def test_every_cell_has_its_columns_type_and_is_as_in_the_library(cli, collar, d
     sync(collar, database)
     assert cli("report", "--db", database, "--csv", tmp_path, "--epochs").status == 0
     parsers = {"text": str, "date": date.fromisoformat, "time": datetime.fromisoformat}
-    parsers |= {"number": float, "integer": int, "boolean": ["True", "False"].index}
+    parsers |= {"number": float, "integer": int, "boolean": ["TRUE", "FALSE"].index}
     dogs = collarkit.read_activity(database)
     for name, columns in COLUMNS.items():
         with (tmp_path / f"{name}.csv").open(newline="") as file:
             written = {key: cells for key, *cells in zip(*csv.reader(file), strict=True)}
         assert list(written) == list(columns)
         for key, cells in dogs.table(name).items():
-            texts = ["" if cell is None else str(cell) for cell in cells]
+            texts = list(map(as_written, cells))
             assert written[key] == [re.sub("^(?=[=-])", "'", text) for text in texts]
             for text in filter(None, texts):
                 parsers[columns[key]](text)
@@ -152,3 +152,9 @@ def test_other_thresholds_change_the_report_and_are_written_down(cli, collar, da
     assert "<code>bout_minutes</code> 13." in page.read_text("utf-8")
     assert "rest_jerk must be" in cli("report", "--db", database, "--rest-jerk", 99, "--json").err
     assert database.read_bytes() == before
+
+
+def test_numbered_dogs_are_in_order(database):
+    for dog in ("Dog 10", "dog 2"):
+        store_days(database, 1, dog=dog)
+    assert collarkit.read_activity(database).table("dogs")["dog"] == ["dog 2", "Dog 10"]

@@ -49,21 +49,21 @@ class Behaviours:
     """The behaviours in a run of epochs that share a clock."""
 
     rows: BehaviourRows
-    seconds: NDArray[np.float64]
-    """What each row adds to its behaviour's time."""
+    """Their `seconds` leave out what an earlier row of the same behaviour has covered."""
     bouts: list[BehaviourBouts]
     """For each of the rows' labels."""
 
     def by_day(self, day: NDArray[np.intp], clock_s: NDArray[np.float64]) -> list[DayBehaviours]:
-        """Add up each day, given each epoch's day, counted from 0, and its time of day."""
+        """Add up each day, given each epoch's day, rising from 0, and its time of day."""
         rows, day_count = self.rows, int(day.max()) + 1
         step = day * TIMELINE_STEPS + (clock_s // TIMELINE_STEP_S).astype(np.intp)
         shape = (len(rows.labels), day_count, TIMELINE_STEPS)
-        cell = step[rows.epoch] + rows.label * np.intp(day_count * TIMELINE_STEPS)
-        timelines = np.bincount(cell, self.seconds, np.prod(shape)).reshape(shape)
+        cell = rows.label * np.intp(day_count * TIMELINE_STEPS)
+        cell += step.take(rows.epoch)
+        timelines = np.bincount(cell, rows.seconds, np.prod(shape)).reshape(shape)
         unordered = np.isnan(rows.start_s)
         unordered_s = np.bincount(
-            cell[unordered] // TIMELINE_STEPS, self.seconds[unordered], shape[0] * day_count
+            cell[unordered] // TIMELINE_STEPS, rows.seconds[unordered], shape[0] * day_count
         ).reshape(shape[:2])
         totals: list[dict[str, BehaviourTotal]] = [{} for _ in range(day_count)]
         for code, label in enumerate(rows.labels):
@@ -76,8 +76,9 @@ class Behaviours:
                     float(unordered_s[code, index]),
                     timelines[code, index],
                 )
-        used = np.zeros((day_count, len(rows.models)), bool)
-        used[day[rows.epoch], rows.model] = True
+        used_in_epoch = np.zeros((len(day), len(rows.models)), bool)
+        used_in_epoch[rows.epoch, rows.model] = True
+        used = np.logical_or.reduceat(used_in_epoch, np.searchsorted(day, range(day_count)))
         return [
             DayBehaviours(
                 dict(sorted(found.items(), key=lambda item: -item[1].seconds)),
@@ -92,25 +93,28 @@ def join_rows(
 ) -> Behaviours:
     """Join the rows of one behaviour that touch or overlap, whether they are events or labels.
 
-    `epoch_start` is each epoch's time, and `pace` the real length of one of its seconds.
+    `epoch_start` is each epoch's time, and `pace` the real length of one of its seconds. Time
+    that two rows share is taken out of the later one's `seconds`, in place.
     """
-    row_pace = pace[rows.epoch]
-    start = epoch_start[rows.epoch] + rows.start_s * row_pace
-    end = start + rows.seconds * row_pace
+    # With millions of rows, each temporary array costs more than the arithmetic.
+    row_pace = pace.take(rows.epoch)
+    start = epoch_start.take(rows.epoch)
+    start += rows.start_s * row_pace
+    end = np.multiply(rows.seconds, row_pace, out=row_pace)
+    end += start
     ordered = ~np.isnan(start)
-    _close_rounding_gaps(start, end, np.flatnonzero(ordered & ~rows.is_event))
-    seconds = rows.seconds.copy()
+    _close_rounding_gaps(start, end, ordered & ~rows.is_event)
     bouts = []
     for code in range(len(rows.labels)):
         own = np.flatnonzero(ordered & (rows.label == code))
         has_events = rows.is_event[own].any()
         if has_events:
             own = own[np.argsort(start[own], kind="stable")]
-        own_start, own_end = start[own], end[own]
+        own_start, own_end = start.take(own), end.take(own)
         reached = np.maximum.accumulate(np.append(-np.inf, own_end))
         if has_events:
             counted_s = (reached[:-1] - own_start).clip(0)
-            seconds[own] = (seconds[own] - counted_s).clip(0)
+            rows.seconds[own] = (rows.seconds[own] - counted_s).clip(0)
         begins = own_start > reached[:-1] + _ROUNDING_S
         begins[1:] |= np.diff(rows.model[own]) != 0
         firsts = np.flatnonzero(begins)
@@ -122,7 +126,7 @@ def join_rows(
                 np.logical_or.reduceat(rows.is_event[own], firsts),
             )
         )
-    return Behaviours(rows, seconds, bouts)
+    return Behaviours(rows, bouts)
 
 
 def usual_order(days: Sequence[dict[str, BehaviourTotal]]) -> list[str]:
@@ -135,8 +139,9 @@ def usual_order(days: Sequence[dict[str, BehaviourTotal]]) -> list[str]:
 
 
 def _close_rounding_gaps(
-    start: NDArray[np.float64], end: NDArray[np.float64], labelled: NDArray[np.intp]
+    start: NDArray[np.float64], end: NDArray[np.float64], labelled: NDArray[np.bool_]
 ) -> None:
     """Make each label end exactly where the next begins, so that no two bouts overlap."""
-    next_start, own_end = start[labelled[1:]], end[labelled[:-1]]
-    end[labelled[:-1]] = np.where(next_start - own_end < _ROUNDING_S, next_start, own_end)
+    next_start, own_end = start[labelled][1:], end[labelled]
+    np.copyto(own_end[:-1], next_start, where=next_start - own_end[:-1] < _ROUNDING_S)
+    end[labelled] = own_end

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,6 +89,11 @@ class Day:
         return {label: total.seconds / 3600 for label, total in self.behaviours.items()}
 
     @property
+    def setups(self) -> list[int]:
+        """The keys of `Activity.rules` that judged its epochs."""
+        return list(np.flatnonzero(np.bincount(self.epochs["setup"])).tolist())
+
+    @cached_property
     def worn_h(self) -> float:
         """The hours in which the collar was worn and its sensor worked."""
         return sum(self.hours[state] for state in ("sleep_like", "restless", "rest", "active"))

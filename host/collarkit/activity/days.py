@@ -96,7 +96,7 @@ def read_activity(
 
 def _activity(database: sqlite3.Connection, history: History, zone: tzinfo | None) -> Activity:
     is_undated = np.isnan(history.epochs["start"])
-    dated, undated = history.epochs[~is_undated], history.epochs[is_undated]
+    dated, undated = history.epochs.compress(~is_undated), history.epochs.compress(is_undated)
     activity = Activity(
         history.dog, history.collars, [], [], dict(history.lost_minutes), history.rules, []
     )
@@ -143,7 +143,7 @@ def _dated_days(epochs: Epochs, offsets: Offsets) -> list[Day]:
         length_h = 24 - np.diff(offsets(midnights - [0, 1]))[0] / 3600
         when = _DAY_ZERO + timedelta(number)
         days[number] = _day(
-            when, str(when), epochs[own], clock_s[own], lengths_s[own], float(length_h)
+            when, str(when), epochs.take(own), clock_s[own], lengths_s[own], float(length_h)
         )
     for run in bouts_of(epochs["state"], epochs["after_break"]):
         last = run.stop - 1

@@ -120,7 +120,9 @@ def _moments(path: Path, cells: dict[str, tuple[int, str]]) -> dict[str, tuple[d
     readings.sort(key=lambda reading: list(reading.values()).count(None))
     best, other = readings
     moments = {}
-    for cell, (line, role) in sorted(cells.items(), key=lambda item: item[1]):
+    for cell, (line, role) in sorted(
+        cells.items(), key=lambda item: (item[1][0], item[1][1] == "end")
+    ):
         where = f"{path}, line {line}: {role} is {quoted(cell)}"
         if (moment := best[cell]) is None:
             raise CollarError(f"{where}, not a time like {_EXAMPLE}")

@@ -1,5 +1,6 @@
 """Reads each dog's epochs from the database, dated and labelled by the collar's rule."""
 
+import re
 import sqlite3
 from bisect import bisect
 from collections import Counter, defaultdict
@@ -78,10 +79,17 @@ def read_histories(
                 if own[index]:
                     lost[reason] += minutes
             name = spellings[name_key(dog)] or f"collar {collar}"
-            by_dog[name].append(History(name, name, [collar], epochs[own], zones, lost, rules))
+            by_dog[name].append(
+                History(name, name, [collar], epochs.compress(own), zones, lost, rules)
+            )
     if deployments:
         deployments.check_dogs()
-    return [history for dog in sorted(by_dog) for history in _merge(by_dog[dog])]
+    return [history for dog in sorted(by_dog, key=_name_order) for history in _merge(by_dog[dog])]
+
+
+def _name_order(name: str) -> str:
+    """Put Dog 2 before Dog 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())
 
 
 def _jerk_setting(counts: int) -> float:

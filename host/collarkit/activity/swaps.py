@@ -24,6 +24,8 @@ def join_collars(collars: Iterable[Epochs]) -> Epochs | None:
     epochs = np.concatenate(parts)
     source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     order = np.argsort(epochs["start"], kind="stable")
+    if len(parts) == 1:
+        return epochs.take(order)
     dated = order[~np.isnan(epochs["start"][order])]
     worn = is_worn(epochs["state"])
     start, end, jerk = epochs["start"], epochs["end"], epochs["jerk_mean"]
@@ -48,7 +50,7 @@ def join_collars(collars: Iterable[Epochs]) -> Epochs | None:
     most_s = max(_SHORT_SWAP_S, _MOST_SHARED * np.nansum((end - start)[kept & worn]))
     if max(shared_s) > _LONGEST_SWAP_S or sum(shared_s) > most_s:
         return None
-    joined: Epochs = epochs[order[kept[order]]]
+    joined: Epochs = epochs.take(order[kept[order]])
     return joined
 
 

@@ -127,7 +127,7 @@ def _trace(title: str, first_hour: int, days: list[tuple[Day, int]]) -> Trace | 
     shown = (clock_s >= 0) & (clock_s < _TRACE_S) & (epochs["state"] != NO_DATA)
     if not shown.any():
         return None
-    epochs, clock_s = epochs[shown], clock_s[shown]
+    epochs, clock_s = epochs.compress(shown), clock_s[shown]
     states, lengths_s = epochs["state"], epochs["end"] - epochs["start"]
     x, y = np.rint(clock_s / 60).astype(int), _height(epochs["jerk_mean"])
     line = []
@@ -164,9 +164,10 @@ def _bands(
     """For each state, a path of horizontal strokes, in minutes."""
     starts, ends = (np.rint(s / 60).astype(int).tolist() for s in (clock_s, clock_s + lengths_s))
     strokes = defaultdict(list)
+    codes = states.tolist()
     for run in stretches(states, _holes(clock_s, lengths_s)):
-        if states[run.start] != NO_DATA:
-            strokes[STATES[states[run.start]]].append(
+        if codes[run.start] != NO_DATA:
+            strokes[STATES[codes[run.start]]].append(
                 f"M{starts[run.start]} 50H{ends[run.stop - 1]}"
             )
     return {state: "".join(parts) for state, parts in strokes.items()}

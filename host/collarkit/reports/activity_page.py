@@ -71,7 +71,7 @@ def _section_values(activity: Activity) -> dict[str, Any]:
     average = averages(activity.days, activity.undated)
     notices = _notices(days)
     months = groupby(reversed(days.items()), lambda item: f"{item[0]:%B %Y}")
-    setups = {setup for day in all_days for setup in set(day.epochs["setup"].tolist())}
+    setups = {setup for day in all_days for setup in day.setups}
     return {
         **activity._asdict(),
         "average": average,

@@ -18,6 +18,7 @@ _SUMMARIES = ("days", "bouts", "behaviours", "dogs")
 _ABOUT = "about.json"
 _ABOUT_KIND = OutputKind("a note on tables", rb'\{\s+"collarkit": "[^"]+",\s+"tables_version"')
 _TABLES_VERSION = 2
+_BOOLEANS = {True: "TRUE", False: "FALSE"}  # R reads Python's own spelling as text
 _COLUMNS_IN_VERSION_1 = {"days": 13, "bouts": 6, "behaviours": 4, "epochs": 8}
 
 
@@ -87,7 +88,7 @@ def _about_dog(activity: Activity) -> dict[str, Any]:
     rules: dict[Any, list[str]] = {}
     models: dict[Any, list[str]] = {}
     for day in activity.days + activity.undated:
-        for setup in sorted(set(day.epochs["setup"].tolist())):
+        for setup in day.setups:
             rules.setdefault(activity.rules[setup], []).append(day.title)
         for model in sorted(day.models, key=str):
             models.setdefault(model, []).append(day.title)
@@ -102,16 +103,17 @@ def _about_dog(activity: Activity) -> dict[str, Any]:
 
 
 def _write_table(name: str, activities: Sequence[Activity], path: Path) -> None:
-    texts = [index for index, kind in enumerate(COLUMNS[name].values()) if kind == "text"]
-    safe: dict[str | None, str | None] = {None: None}
+    kinds = COLUMNS[name].values()
+    spelt = [index for index, kind in enumerate(kinds) if kind in ("text", "boolean")]
+    spellings: dict[Any, str] = {None: "", **_BOOLEANS}
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS[name])
         for row in map(list, table_rows(name, activities)):
-            for index in texts:
-                if row[index] not in safe:
-                    safe[row[index]] = spreadsheet_cell(row[index])
-                row[index] = safe[row[index]]
+            for index in spelt:
+                if row[index] not in spellings:
+                    spellings[row[index]] = spreadsheet_cell(row[index])
+                row[index] = spellings[row[index]]
             writer.writerow(row)
 
 
@@ -125,7 +127,7 @@ def _write_ethogram(activities: Sequence[Activity], path: Path) -> None:
             names = [_quoted(name or "") for name in column.dictionary.to_pylist()]
             return pa.array(names).take(column.indices)
         if pa.types.is_boolean(column.type):
-            return pc.if_else(column, "True", "False")
+            return pc.if_else(column, _BOOLEANS[True], _BOOLEANS[False])
         return column.cast(pa.string()).fill_null("")
 
     with path.open("wb") as file:
