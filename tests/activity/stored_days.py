@@ -28,7 +28,9 @@ def store_days(path, days, *, dog="Rex", scratches=None, breaths=None, models=No
         insert("INSERT INTO clock_readings VALUES (?, 0, ?, 0)", (boot, FIRST.timestamp()))
         setup = insert("INSERT INTO setups VALUES (NULL, ?, 205, 512, 10, 10)", (dog,)).lastrowid
         database.executemany(
-            f"INSERT INTO epochs VALUES ({boot}, ?, 60, {setup}, 1200, ?, 900, 0, 0, 99, ?)",
+            f"""INSERT INTO epochs (boot, setup, length_s, n, jerk_max, still_permille, life,
+                                    vibrating, end_s, jerk_mean, breaths_per_min)
+                VALUES ({boot}, {setup}, 60, 1200, 900, 0, 99, 0, ?, ?, ?)""",
             epochs,
         )
         database.executemany(
