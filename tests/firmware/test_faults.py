@@ -24,6 +24,7 @@ from tests.collars import (
     on_board,
     predicted,
     wait_for,
+    write_files,
 )
 
 
@@ -85,6 +86,14 @@ def test_a_fault_is_a_reported_gap_and_never_shifted_data(collar_factory, fault,
     # The part of a second before the fault is recorded, but makes no label and counts as lost.
     assert status["gaps"] == 1
     assert status["lost"] == pytest.approx(missing + (frames[step, 0] + 1) % 100, abs=2)
+
+
+def test_a_users_files_beside_the_journal_are_left_alone(collar_factory):
+    virtual = collar_factory(speed=100)
+    notes = ["/journal/2027-01-02.txt", "/journal/0/._12345678.txt"]
+    write_files(virtual, dict.fromkeys(notes, "mine"))
+    assert hello(virtual)["faults"] == {}
+    assert on_board(virtual, f"result = [open(path).read() for path in {notes}]") == ["mine"] * 2
 
 
 def test_no_window_spans_a_gap(collar_factory):

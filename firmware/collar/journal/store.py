@@ -99,11 +99,16 @@ def position_of(name: str) -> int:
 
 
 def _files_in(folder: str) -> list[str]:
+    """The names of the journal's own files, and not of any that a user has put there."""
     try:
         names = os.listdir(folder)
     except OSError:
         return []
-    return [name for name in names if name[_POSITION_DIGITS:].startswith(".") and name[0] < "A"]
+    return [
+        name
+        for name in names
+        if name.find(".") == _POSITION_DIGITS and name[:_POSITION_DIGITS].isdigit()
+    ]
 
 
 def _make_folder(path: str) -> None:
