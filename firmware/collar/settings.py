@@ -69,13 +69,15 @@ def load() -> "tuple[dict[str, Any], str]":
         stored = load_json(_PATH)
     except ValueError as error:
         return dict(DEFAULTS), "%s is unreadable (%s), so the defaults apply" % (_PATH, error)
-    values, fault = dict(DEFAULTS), ""
+    values, fault, ignored = dict(DEFAULTS), "", 0
     for key, value in stored.items():
         try:
             check(key, value)
             values[key] = value
         except ValueError as error:
-            fault = "one entry in %s is ignored: %s" % (_PATH, error)
+            ignored += 1
+            others = " (and %d more)" % (ignored - 1) if ignored > 1 else ""
+            fault = "an entry in %s is ignored%s: %s" % (_PATH, others, error)
     return values, fault
 
 

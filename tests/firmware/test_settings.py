@@ -26,6 +26,11 @@ def test_one_odd_entry_costs_no_other_and_stays_in_the_file(file, odd):
     assert json.loads(file.read_text()) == stored | {"power": "battery"}
 
 
+def test_the_fault_counts_the_odd_entries(file):
+    file.write_text('{"colour": "red", "name": "Rex", "bout_minutes": "ten"}')
+    assert "is ignored (and 1 more)" in settings.load()[1]
+
+
 def test_a_file_as_an_editor_saves_it(file):
     file.write_bytes('{\r\n "name": "Rex"\r\n}\r\n'.encode("utf-8-sig"))
     assert settings.load() == (settings.DEFAULTS | {"name": "Rex"}, "")
