@@ -91,6 +91,12 @@ def test_read_activity_takes_a_string(tmp_path):
     assert activity.days
 
 
+def test_read_activity_takes_dates_as_strings(tmp_path):
+    simulate_days(tmp_path / "a.db", 3)
+    day = str(ck.read_activity(tmp_path / "a.db")[0].days[1].date)
+    assert ck.read_activity(tmp_path / "a.db", first=day, last=day).table()["date"] == [day]
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -101,6 +107,9 @@ def test_read_activity_takes_a_string(tmp_path):
         (lambda dogs: ck.train(dogs, disturb="nois"), "`disturb`"),
         (lambda dogs: ck.train(dogs, folds=1), "`folds`"),
         (lambda dogs: ck.train(dogs, adapt_to=dogs), "`adapt_to`"),
+        (lambda dogs: ck.predict("jerk", dogs / "bo", rest_jerk=-1), "`rest_jerk`"),
+        (lambda dogs: ck.predict("jerk", dogs / "bo", rest_jerk=float("nan")), "`rest_jerk`"),
+        (lambda dogs: ck.read_activity("a.db", last="2/3/2027"), "`last`"),
         (lambda dogs: ck.train([]), "no labels"),
         (lambda dogs: ck.evaluate("starter", []), "no recordings"),
         (lambda dogs: ck.predict("starter", ck.read(dogs / "bo", columns={"gx": ""})), "no_gyro"),

@@ -5,13 +5,14 @@ Each imports what it needs when it is called, so that `collar --help` and small 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, tzinfo
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.progress import Progress, silent
 from collarkit.recordings.options import ReadOptions
 from collarkit.training.options import Calibration, Conditions, TrainOptions
@@ -234,8 +235,8 @@ def read_activity(
     path: AnyPath,
     *,
     dog: str | None = None,
-    first: date = date.min,
-    last: date = date.max,
+    first: date | str = date.min,
+    last: date | str = date.max,
     zone: str | tzinfo | None = None,
     deployments: AnyPath | None = None,
     encoding: str | None = None,
@@ -244,6 +245,7 @@ def read_activity(
 ) -> Activities:
     """Return each dog's days, from `first` to `last`, in a database that `collar sync` wrote.
 
+    A date may be a string such as "2027-03-01".
     Days follow `zone`, such as "Europe/Helsinki", or else the hosts that synced the collar.
     `deployments` is a file that says which dog wore which collar, with its `encoding` if that is
     not Unicode. `settings`, such as `rest_jerk`, replace those that the collars had. Raises
@@ -255,8 +257,8 @@ def read_activity(
     return read_activity(
         Path(path),
         dog,
-        first,
-        last,
+        _date("first", first),
+        _date("last", last),
         zone,
         progress,
         deployments=listed,
@@ -337,7 +339,20 @@ def _threshold(rest_jerk: float | None) -> int:
     from collar.features.motion import jerk_counts
     from collar.inference.pipeline import DEFAULT_REST_JERK
 
-    return DEFAULT_REST_JERK if rest_jerk is None else jerk_counts(rest_jerk)
+    if rest_jerk is None:
+        return DEFAULT_REST_JERK
+    if not 0 < rest_jerk < math.inf:
+        raise CollarError(f"{rest_jerk} is not a jerk above zero", "check ", Option("rest_jerk"))
+    return jerk_counts(rest_jerk)
+
+
+def _date(option: str, day: date | str) -> date:
+    try:
+        return date.fromisoformat(day) if isinstance(day, str) else day
+    except ValueError:
+        raise CollarError(
+            f"{day!r} is not a date", "give ", Option(option), " as in 2027-03-01"
+        ) from None
 
 
 def _port(port: AnyPath | None) -> str:
