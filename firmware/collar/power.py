@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 _TURN_MS = const(100)
 _TALKING_TURN_MS = const(20)  # for a second or two after a command, since more will follow
-_BATTERY_TURN_MS = const(200)  # with up to 90 ms left unread, well inside a clone's 420 ms
+# A drain leaves up to 90 ms of frames in the FIFO, and a clone's holds 420 ms.
+_BATTERY_TURN_MS = const(200)
 _AWAKE_S = const(30)  # light sleep is deaf to the console, and ends native USB
-_UART_DRAIN_MS = const(12)  # sleep would garble the last 128 bytes
+_UART_DRAIN_MS = const(12)  # to send the 128 bytes in the UART's buffer, which sleep would garble
 _BATTERY_HZ = const(80_000_000)
 _MOST_RATE_ERROR = const(500)  # 5%, in hundredths of a hertz
 

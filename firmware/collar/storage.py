@@ -25,9 +25,9 @@ def remount() -> None:
     import vfs
     from flashbdev import bdev
 
-    mount: Any = vfs.VfsLfs2
+    filesystem: Any = vfs.VfsLfs2
     try:
-        littlefs = mount(bdev, readsize=_READ_BYTES, lookahead=_LOOKAHEAD_BYTES, mtime=False)
+        littlefs = filesystem(bdev, readsize=_READ_BYTES, lookahead=_LOOKAHEAD_BYTES, mtime=False)
     except OSError:
         return  # the board has a FAT filesystem, which stays mounted
     vfs.umount("/")

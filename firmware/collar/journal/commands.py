@@ -36,7 +36,7 @@ def run(diary: "Diary", name: str, request: "Fields") -> "Fields | Steps":
 
 def _set_time(diary: "Diary", request: "Fields") -> bool:
     unix_s, ms, zone_min = int(request["unix_s"]), int(request["ms"]), int(request["zone_min"])
-    # A host that has lost its own clock, and thinks that it is 1970, dates nothing.
+    # Only the years 2020 to 2099 pass, so a host that has lost its own clock dates nothing.
     if not (16 <= unix_s // 100_000_000 <= 40 and 0 <= ms < 1000 and abs(zone_min) < 1440):
         return False
     if diary.clock.reading is None and not diary.writer.dropped:

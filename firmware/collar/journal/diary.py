@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from collar.link.protocol import Fields, Send
 
 _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
+_AFTER_GAP_MS = const(1500)  # the second that has just come, and half a second to round the gap
 _NO_LABEL = const(0)
 
 
@@ -32,7 +33,8 @@ class Diary:
     ) -> None:
         token = hexlify(os.urandom(5)).decode()
         self.store = Store(folder, token)
-        # With its radio off an ESP32 is not truly random, but the journal's end never repeats.
+        # With its radio off an ESP32 may draw the same token twice. The journal's end only grows,
+        # so adding it keeps two boots' ids apart.
         self.boot = "%s%x" % (token, self.store.end)
         self.uptime = uptime
         self._send = send
@@ -72,7 +74,7 @@ class Diary:
             self._sums.clear()
             self._start_s = max(self._start_s, self.uptime.seconds - 1)
         elif self._in_gap:
-            self._count_lost_seconds(1500)  # the second at hand, and a half to round the gap
+            self._count_lost_seconds(_AFTER_GAP_MS)
         self._in_gap = False
         self._counted_s, self._counted_ms = self.uptime.seconds, self.uptime.ms
         self._code_of_second[self._sums.seconds] = self._codes[None if motion.frozen else label]
@@ -98,7 +100,7 @@ class Diary:
             pass
 
     def _count_lost_seconds(self, within_ms: int) -> None:
-        """Count them until the account is within `within_ms` of the present."""
+        """Add seconds without data, until the epoch is under `within_ms` behind the clock."""
         now = self.uptime
         while (now.seconds - self._counted_s) * 1000 + now.ms - self._counted_ms >= within_ms:
             self._in_gap = True

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 EPOCH_S = const(60)
 _MOST_LIFE = const(126)
-_MOVING_S_OF_LIFE = const(10)  # knocks take fewer
+_MOVING_S_OF_LIFE = const(10)  # this much movement shows a wearer; a knock is over sooner
 
 
 class EpochSums:

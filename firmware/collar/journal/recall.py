@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
     from collar.journal.store import Store
 
-_FILES = const(5)  # four full ones hold a day of a label that changes every other second
+# Four full files hold a day, even if the label changes every other second. The fifth is the
+# newest, which may be nearly empty.
+_FILES = const(5)
 _RECORDS_PER_STEP = const(24)
 _LONGEST_RECORD = const(2048)
 
@@ -78,7 +80,7 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
 def _records(store: "Store") -> "Iterator[tuple[int, bytes]]":
     """The kind and payload of each record in the newest files, and of any added meanwhile.
 
-    The rest of a damaged file is skipped. The host takes more trouble over it.
+    The rest of a damaged file is skipped. Only the host looks for sound records after the damage.
     """
     position = store.starts[-_FILES:][0] if store.starts else 0
     while position < store.end:

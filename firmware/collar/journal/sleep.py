@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
     from collar.journal.codec import Epoch
 
-LONGEST_HOLE_S = const(90)  # a reset costs less, and ends neither a bout nor a lifeless stretch
+# A hole in the journal up to this long, such as a reset leaves, does not end a bout or a stretch
+# without signs of life.
+LONGEST_HOLE_S = const(90)
 TIMELINE_EPOCHS = const(1680)  # a day of 25 hours on a fast sensor, and the evening before
 
 STATES = ("rest", "active", "sleep_like", "restless", "no_data", "not_worn")
@@ -21,12 +23,17 @@ IN_BOUT = const(2)
 RESTLESS = const(3)
 _NO_DATA = const(4)
 _NOT_WORN = const(5)
-# An entry of a timeline has the state in its low bits, and above them the epoch's length.
-_STATE_BITS = const(7)
+# An entry of a timeline is one byte: the state in its low bits, and above them the epoch's length
+# as the seconds over _SHORTEST_S.
+_STATE_MASK = const(7)
+_LENGTH_SHIFT = const(3)
 _SHORTEST_S = const(44)
+_MOST_EXTRA_S = const(31)
 
 _FEWEST_SAMPLES = const(100)
-_LEAST_LIFE = const(26)  # correlations of 0.08 rms, where a table gives 0.04 and seldom 0.06
+# An epoch's `life` says how well its acceleration correlates with its own past, as breathing makes
+# it do. This is 0.08 rms. A collar on a table gives 0.04, and seldom 0.06.
+_LEAST_LIFE = const(26)
 
 
 def limits(settings: "dict[str, Any]") -> "tuple[int, ...]":
@@ -40,11 +47,11 @@ def limits(settings: "dict[str, Any]") -> "tuple[int, ...]":
 
 
 def state_of(entry: int) -> int:
-    return entry & _STATE_BITS
+    return entry & _STATE_MASK
 
 
 def length_of(entry: int) -> int:
-    return _SHORTEST_S + (entry >> 3)
+    return _SHORTEST_S + (entry >> _LENGTH_SHIFT)
 
 
 class Rule:
@@ -78,14 +85,14 @@ class Rule:
             self._had_life, self._lifeless = life is not None, 0
         lifeless = jerk_max <= worn_jerk if life is None else life < _LEAST_LIFE
         self._lifeless = self._lifeless + 1 if lifeless and state != _NO_DATA else 0
-        closed = self.in_bout
+        had_bout = self.in_bout
         if self._lifeless >= not_worn_epochs:
-            closed = self._take_off(bout_epochs) and closed
+            had_bout = self._mark_not_worn(bout_epochs) and had_bout
         elif not state:
             self._run += 1
             self._rests += 1
-            if closed or self._rests >= bout_epochs:
-                for back in range(1, 1 + min(2 if closed else self._run, len(states))):
+            if had_bout or self._rests >= bout_epochs:
+                for back in range(1, 1 + min(2 if had_bout else self._run, len(states))):
                     states[-back] |= IN_BOUT
                 self.in_bout = True
             return False
@@ -94,7 +101,7 @@ class Rule:
             return False
         self._run = self._rests = 0
         self.in_bout = False
-        return closed
+        return had_bout
 
     def add_to_timeline(self, epoch: "Epoch") -> bool:
         """Like `add`, but `states` keeps only the last day, and each state with its length."""
@@ -103,19 +110,24 @@ class Rule:
         closed = self.add(
             epoch["n"], epoch["jerk_mean"], epoch["jerk_max"], epoch["life"], epoch["vibrating"]
         )
-        self.states[-1] |= min(max(epoch["length_s"] - _SHORTEST_S, 0), 31) << 3
+        self.states[-1] |= (
+            min(max(epoch["length_s"] - _SHORTEST_S, 0), _MOST_EXTRA_S) << _LENGTH_SHIFT
+        )
         return closed
 
-    def _take_off(self, bout_epochs: int) -> bool:
-        """Mark the lifeless stretch not_worn. True if what led into it is still a bout."""
+    def _mark_not_worn(self, bout_epochs: int) -> bool:
+        """Mark the lifeless stretch not_worn, and undo a bout that is too short without it.
+
+        Returns True if the epochs before the stretch are still a bout.
+        """
         states = self.states
         end = len(states)
         first = max(end - self._lifeless, 0)
         while end > first:
             end -= 1
-            if states[end] & _STATE_BITS == _NOT_WORN:
+            if states[end] & _STATE_MASK == _NOT_WORN:
                 return False
-            states[end] = states[end] & ~_STATE_BITS | _NOT_WORN
+            states[end] = states[end] & ~_STATE_MASK | _NOT_WORN
         if end and states[end - 1] & _ACTIVE:
             end -= 1
             states[end] &= ~IN_BOUT

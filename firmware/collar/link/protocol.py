@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _LONGEST_COMMAND = const(256)  # the board's input buffer holds 260 bytes
 _PIECE_BYTES = const(400)
-_BYTES_PER_TURN = const(700)  # with one more piece, 95 ms of UART
+_BYTES_PER_TURN = const(700)  # the last piece may overshoot it, so a turn writes for 95 ms at most
 
 
 def to_base64(data: bytes) -> str:

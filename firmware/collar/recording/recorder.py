@@ -45,7 +45,8 @@ class Recorder:
 
     def add(self, sampler: "Sampler", count: int) -> None:
         """Take the first `count` frames of the sampler's second."""
-        if not (self.is_active() and sampler.gyro):  # the gyro is on within a turn
+        # A recording needs the gyro. If it is off, the next turn of the loop switches it on.
+        if not (self.is_active() and sampler.gyro):
             return
         app = self._app
         ms = app.uptime.ms_at(sampler.newest_ticks)
@@ -81,7 +82,10 @@ class Recorder:
                     file.write(self._unwritten.pop(0))
 
     def room(self) -> int:
-        """The free space comes out 8 KB low for each folder, which leaves enough for a model."""
+        """The bytes that a recording may take, after what the journal may still need.
+
+        Nothing is set aside for a model, as littlefs already counts 8 KB too few for each folder.
+        """
         return max(free_bytes() - self._app.diary.store.bytes_to_grow(), 0)
 
     def begin(self, plan: "Fields", earlier: list[int]) -> None:
