@@ -25,3 +25,8 @@ def largest_default_model(with_events=False):
                 dog.label_codes[start : start + 200] = len(BEHAVIOURS) + number % len(EVENTS)
         dogs = [replace(dog, label_names=BEHAVIOURS + EVENTS) for dog in dogs]
     return train(dogs, options=TrainOptions(folds=2)).model
+
+
+@cache
+def model_with_events():
+    return train([simulate_dog(seed) for seed in range(5)], options=TrainOptions(folds=2)).model

@@ -16,13 +16,15 @@ from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
+from tests.models import largest_default_model, model_with_events
 from tools.machine_code import rv32, xtensa
 from tools.machine_code.calls import loaded_firmware, noting_calls
 from tools.machine_code.cost import code_size, cost_of, pipeline_calls
 from tools.machine_code.mpy import kernel_names
 
 RANDOM = np.random.default_rng(0)
-ORDINARY = np.split(simulate_dog(9, [("lying", 3), ("running", 3), ("walking", 24)]).frames, 30)
+PLAN = [("lying", 3), ("running", 3), ("walking", 24)]
+ORDINARY = np.split(simulate_dog(9, PLAN, [("shaking", 24, 1.5)]).frames, 30)
 FULL_SCALE = [
     *RANDOM.integers(-32768, 32768, (3, 100, 6)),
     *RANDOM.choice([-32768, 32767], (3, 100, 6)),
@@ -46,7 +48,7 @@ def every_call():
     dogs = [simulate_dog(seed) for seed in range(2)]
     recipes = [TrainOptions(name, "qda", folds=2) for name in ("kumpulainen", "quaternion")]
     models = [load_model("starter"), *(train(dogs, options=options).model for options in recipes)]
-    models.append(train(dogs, options=TrainOptions(folds=2)).model)
+    models.append(model_with_events())
     calls = [
         call
         for model in models
@@ -110,3 +112,9 @@ def test_ready_made_models_keep_their_budgets(target, name, budget):
 
 def test_the_default_recipe_keeps_the_budgets(target, hard_model):
     check_budgets(hard_model, target, 250_000)
+
+
+def test_the_largest_model_with_events_keeps_the_budgets(target):
+    model = largest_default_model(with_events=True)
+    assert model.event_labels
+    check_budgets(model, target, 250_000)

@@ -27,8 +27,6 @@ with open("fifo", "rb") as fifo:
         ended = locked_step()
         totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]
         values = list(pipeline.windows.values)
-        print(
-            json.dumps(
-                [ended, pipeline.labeller.label, pipeline.labeller.confidence, totals, values]
-            )
-        )
+        labeller = pipeline.labeller
+        event = [labeller.event, list(getattr(labeller, "event_scores", ()))]
+        print(json.dumps([ended, labeller.label, labeller.confidence, totals, values] + event))

@@ -15,15 +15,18 @@ from collarkit.firmware import FIRMWARE
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
+from tests.models import model_with_events
 from tests.pipeline import inputs
 
 _SCRIPT = Path(__file__).with_name("on_micropython.py")
 
 
-@pytest.fixture(scope="module", params=["jerk", "starter", "default", "tree"])
+@pytest.fixture(scope="module", params=["jerk", "starter", "default", "tree", "events"])
 def model(request):
     if request.param in ("jerk", "starter"):
         return load_model(request.param)
+    if request.param == "events":
+        return model_with_events()
     plan = [(name, 20) for name in ("lying", "standing", "walking", "trotting")]
     return train([simulate_dog(1, plan)], options=TrainOptions(request.param, folds=3)).model
 
@@ -58,4 +61,6 @@ def test_every_step_equals_the_hosts_under_a_locked_heap(
             pipeline.labeller.confidence,
             totals,
             values,
+            pipeline.labeller.event,
+            list(getattr(pipeline.labeller, "event_scores", ())),
         ]
