@@ -63,11 +63,11 @@ def test_short_clips_of_a_lasting_behaviour_are_no_events():
     assert event_labels([*clips, simulate_dog(0, [("walking", 60)])]) == []
 
 
-def test_an_event_between_two_windows_middles_is_taught_by_the_nearer():
+def test_an_event_between_two_windows_middles_is_taught_by_both():
     dog = simulate_dog(0, [("standing", 8)], [("shaking", 3.4, 0.5)])
     windows = extract_windows(Wearing(dog), "body")
     codes = middle_labels(dog, windows, ["standing", "shaking"], ["shaking"])
-    assert codes.tolist() == [0, 0, 0, 1, 0, 0, 0]
+    assert codes.tolist() == [0, 0, 1, 1, 0, 0, 0]
 
 
 def test_the_context_reaches_four_windows_back_and_one_on_but_not_over_a_gap():
@@ -91,7 +91,7 @@ def test_fifteen_shakes_of_half_a_second_are_enough_with_the_rest_as_background(
     marked = relabelled(shaking_dog(0), {"standing": "other", "walking": "other"})
     other = marked.label_codes == marked.label_names.index("other")
     marked = replace(marked, label_codes=np.where(other, np.int16(-1), marked.label_codes))
-    training = train([marked], options=replace(QUICK, background="other"))
+    training = train([marked], options=TrainOptions(background="other"))
     assert (training.model.event_labels, training.notes) == (("shaking",), [])
     held_out = [bout for _, bout in training.scores.found]
     assert 13 <= caught(held_out, marked) <= len(events_of(held_out)) <= 16

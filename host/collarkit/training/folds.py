@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ, WINDOW_S
 from collarkit.recordings.recording import Recording
-from collarkit.training.event_labels import bout_lengths, event_labels, labelled_runs
+from collarkit.training.event_labels import event_labels, labelled_runs
 
 GAP_S = 3
-_AROUND_EVENT_FRAMES = 2 * RATE_HZ
+_AROUND_EVENT_S = 1
+_NO_BLOCK = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +59,25 @@ def make_folds(recordings: Sequence[Recording], most: int, seed: int) -> Folds:
 
 def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
     """Cut each label's time into `count` blocks, so that every fold holds every label."""
+    events = event_labels(recordings)
     names = [
         np.array([*recording.label_names, ""], object)[recording.label_codes[::RATE_HZ]]
         for recording in recordings
     ]
-    event_blocks = _blocks_of_events(recordings, count)
     seconds = np.concatenate(names)
-    blocks = np.zeros(len(seconds), np.int64)
-    for label in set(seconds):
+    blocks = np.full(len(seconds), _NO_BLOCK)
+    for label in set(seconds) - {"", *events}:
         chosen = seconds == label
         blocks[chosen] = np.arange(chosen.sum()) * count // chosen.sum()
-    blocks = np.where(event_blocks < 0, blocks, event_blocks)
+    parts = np.split(blocks, np.cumsum([len(part) for part in names])[:-1])
+    for label in events:
+        _place_events(recordings, label, parts, count)
     times, folds = [], []
-    edges = np.cumsum([len(part) for part in names])[:-1]
-    parts, counted = (
-        np.split(each, edges) for each in (blocks, (seconds != "") | (event_blocks >= 0))
-    )
-    for recording, labelled, part in zip(recordings, counted, parts, strict=True):
+    for recording, part in zip(recordings, parts, strict=True):
         # Unlabelled time goes with the label before it.
-        kept = labelled if labelled.any() else slice(1)
+        kept = part != _NO_BLOCK if part.max() != _NO_BLOCK else slice(1)
         times.append(recording.times[::RATE_HZ][kept])
-        folds.append(part[kept])
+        folds.append(part[kept].clip(0))
     split = (
         f"by time: {count} blocks with {GAP_S} s gaps, as there is only one dog; "
         "expect less on another dog"
@@ -86,22 +85,21 @@ def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
     return Folds(count, split, times, folds)
 
 
-def _blocks_of_events(recordings: Sequence[Recording], count: int) -> NDArray[np.int64]:
-    """The block of each second in or beside an event, and -1 for the others.
+def _place_events(
+    recordings: Sequence[Recording], label: str, parts: Sequence[NDArray[np.int64]], count: int
+) -> None:
+    """Put each event, whole, into one block. `parts` has the block of each recording's seconds.
 
-    Events are shared out by their number, and each stays whole.
+    An event joins the block around it. If that would crowd them, they are shared out by number.
     """
-    lengths = bout_lengths(recordings)
-    seen, parts = dict.fromkeys(event_labels(recordings), 0), []
-    for recording in recordings:
-        blocks = np.full(len(recording.times[::RATE_HZ]), -1)
-        for first, stop, label in labelled_runs(recording):
-            if label in seen:
-                start, end = max(first - _AROUND_EVENT_FRAMES, 0), stop + _AROUND_EVENT_FRAMES
-                # Time that an earlier event has is taken only from this event's own start.
-                taken = blocks[start // RATE_HZ] >= 0
-                span = slice((first if taken else start) // RATE_HZ, end // RATE_HZ + 1)
-                blocks[span] = seen[label] * count // len(lengths[label])
-                seen[label] += 1
-        parts.append(blocks)
-    return np.concatenate(parts)
+    spans = [
+        part[max(first // RATE_HZ - _AROUND_EVENT_S, 0) : stop // RATE_HZ + 1 + _AROUND_EVENT_S]
+        for recording, part in zip(recordings, parts, strict=True)
+        for first, stop, name in labelled_runs(recording)
+        if name == label
+    ]
+    blocks = np.array([span.max() for span in spans])
+    if _NO_BLOCK in blocks or np.bincount(blocks).max() > 2 * len(spans) / (count + 1):
+        blocks = np.arange(len(spans)) * count // len(spans)
+    for span, block in zip(spans, blocks, strict=True):
+        span[:] = block

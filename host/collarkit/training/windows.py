@@ -124,7 +124,8 @@ def middle_labels(
 ) -> NDArray[np.int16]:
     """The index into `labels` of what is at each window's middle, or UNLABELLED.
 
-    A bout of one of the `events` also takes the window nearest to it, however short it is.
+    A bout of one of the `events` also takes each window that holds its midpoint. Those windows
+    look alike, so calling one of them something else would leave the trees unsure of both.
     """
     codes = [
         labels.index(name) if name in labels else UNLABELLED for name in recording.label_names
@@ -133,12 +134,9 @@ def middle_labels(
     truth: NDArray[np.int16] = np.array([*codes, UNLABELLED], np.int16)[
         recording.label_codes[middles]
     ]
-    for first, stop, name in labelled_runs(recording) if events and len(middles) else ():
+    for first, stop, name in labelled_runs(recording) if events else ():
         if name in events:
             middle = (first + stop) // 2
-            after = int(np.searchsorted(middles, middle))
-            beside = range(max(after - 1, 0), min(after + 1, len(middles)))
-            row = min(beside, key=lambda row: abs(middles[row] - middle))
-            if abs(middles[row] - middle) <= windows.frames // 2:
-                truth[row] = labels.index(name)
+            rows = np.searchsorted(windows.ends, [middle, middle + windows.frames], side="right")
+            truth[slice(*rows)] = labels.index(name)
     return truth
