@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 
 from collarkit.recordings.recording import COUNTS_PER_UNIT
 from collarkit.recordings.simulated import simulate_dog
 
+EXPORTS = Path(__file__).parents[1] / "cases" / "exports"
 DOG = simulate_dog(1, [("standing", 2), ("trotting", 2)])
 VALUES = np.round(DOG.frames / COUNTS_PER_UNIT, 5)
 LABELS = ["standing"] * 200 + ["trotting"] * 200

@@ -23,7 +23,10 @@ def add_commands(commands: Commands) -> None:
     add = parser.add_argument
     add("recording", type=Path, metavar="RECORDING")
     add(
-        "labels", type=Path, metavar="LABELS", help="SRT, BORIS, ELAN, Audacity or start,end,label"
+        "labels",
+        type=Path,
+        metavar="LABELS",
+        help="subtitles, a coding program's export, or start,end,label",
     )
     add(
         "second",
@@ -55,8 +58,8 @@ def add_commands(commands: Commands) -> None:
         metavar="OLD=NEW",
         help="rename a label; A,B=NEW merges, and OLD= drops (may be repeated)",
     )
-    add("--subject", metavar="NAME", help="the BORIS subject or ELAN tier to take")
-    add("--observation", metavar="ID", help="the BORIS observation to take")
+    add("--subject", metavar="NAME", help="the subject, ELAN tier or Solomon category to take")
+    add("--observation", metavar="ID", help="the observation, or Label Studio task, to take")
     add_reading_options(parser)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from collarkit.errors import CollarError, Option
 from collarkit.labels.agreement import agreed_spans
+from collarkit.labels.formats.label_studio import in_seconds
 from collarkit.labels.shakes import Shake, find_shakes
 from collarkit.labels.spans import Span, timeline
 from collarkit.labels.sync import Alignment, align
@@ -48,6 +49,9 @@ def label_samples(
     The clocks are aligned by `offset_s` if it is given; else by shakes at the video times `sync`,
     or at the labels named sync; with none of these, they are taken to start together.
     """
+    spans = in_seconds(spans, samples, offset_s)
+    if second_coder is not None:
+        second_coder = in_seconds(second_coder, samples, offset_s)
     if offset_s is None:
         sync = sync or _sync_times(spans) or _sync_times(second_coder or [])
     alignment, shakes = line_up(samples, offset_s, sync, sensor_sync)

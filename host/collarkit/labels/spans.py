@@ -24,6 +24,12 @@ class Span(NamedTuple):
         return name_key(self.label) == SYNC
 
 
+class StampedSpan(Span):
+    """A span that was drawn on the signal, so its times are in the recording's own stamps."""
+
+    __slots__ = ()
+
+
 class Entry(NamedTuple):
     """A span, with what else its file says of it."""
 

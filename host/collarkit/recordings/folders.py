@@ -1,5 +1,6 @@
 """Finds the recordings among files and folders, and names a dog after each folder."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import clean_name, name_key
+from collarkit.recordings.formats import native
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.streams import TABLE_SUFFIXES, is_clutter
 
@@ -14,8 +16,7 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 """One file or folder, or several."""
 
 _RECORDING_SUFFIXES = (*TABLE_SUFFIXES, ".zip")
-_MAYBE_SUFFIXES = (".txt", ".log", ".dat")
-_NATIVE_SUFFIXES = (".cwa", ".gt3x")
+_MAYBE_SUFFIXES = (".txt", ".log", ".dat", ".json")
 
 
 class FoundFile(NamedTuple):
@@ -38,7 +39,8 @@ class FoundFile(NamedTuple):
 
     def folder(self, level: int | None = None) -> Path:
         """The folder that holds it, or the one above that which is `level` below `given`."""
-        return self.path.parents[0 if level is None else max(0, self.depth - level)].resolve()
+        path = self.path.resolve() if self.named and self.path.is_dir() else self.path
+        return path.parents[0 if level is None else max(0, self.depth - level)].resolve()
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -57,8 +59,9 @@ def find_files(paths: Sequence[Path]) -> list[FoundFile]:
         if not found:
             raise CollarError(f"{path} holds no recordings (.csv, .tsv, .gz or .zip files)")
         for file in found:
-            if _suffix(file.path) in _NATIVE_SUFFIXES:
-                raise CollarError(f"{file.path} is in its logger's own format; export it as CSV")
+            if not file.named and _is_exported(file.path, found):
+                continue
+            native.refuse_suffix(file.path, _suffix(file.path))
             files.setdefault(file.path.resolve(), file)
     return list(files.values())
 
@@ -123,9 +126,20 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if is_clutter(path.name):
             continue
         if path.is_dir():
-            yield from _walk(path, seen)
-        elif _suffix(path) in _RECORDING_SUFFIXES + _MAYBE_SUFFIXES + _NATIVE_SUFFIXES:
+            if not (path.name == "meta" and (path / "device.csv").exists()):  # This is phyphox's.
+                yield from _walk(path, seen)
+        elif _suffix(path) in (*_RECORDING_SUFFIXES, *_MAYBE_SUFFIXES, *native.LOGGERS):
             yield path
+
+
+def _is_exported(path: Path, found: Sequence[FoundFile]) -> bool:
+    """Whether this is a logger's own file, with a table of the same name beside it."""
+    return _suffix(path) in native.LOGGERS and any(
+        other.parent == path.parent
+        and _suffix(other) in (*TABLE_SUFFIXES, ".txt")
+        and re.match(rf"{re.escape(path.stem)}(RAW)?(?![^\W_])", other.name)
+        for other, _ in found
+    )
 
 
 def _suffix(path: Path) -> str:

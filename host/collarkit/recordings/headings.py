@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from collarkit.recordings.options import ACCEL, GYRO
 
-_ACCEL_WORD = r"(?:total|raw|accelerometer)?(?:a|gf|acc|accl|accel|acceleration|accelerometer)"
+_ACCEL_WORD = r"(?:total|raw|accelerometer)?(?:a|ac|gf|acc|accl|accel|acceleration|accelerometer)"
 _GYRO_WORD = (
     r"(?:raw|gyro|motion)?"
-    r"(?:g|w|as|gyr|gyro|gyroscope|omega|angvel|angularvelocity|angularrate|rotationrate|rotation)"
+    r"(?:g|w|as|gy|gyr|gyro|gyroscope|omega|angvel|angularvelocity|angularrate|rotationrate|rotation)"
 )
 # Each role's spellings, best first, without case, spaces or punctuation.
 _SPELLINGS = {
@@ -17,31 +18,43 @@ _SPELLINGS = {
         "t",
         "secondselapsed|elapsed(?:time)?|timeelapsed",
         "time|timestamp|datetime|ts|(?:unix|epoch|sample|logging|header|chip)time(?:stamp)?",
-        "seconds|sec|secs|millis|milliseconds|ms|micros|microseconds|epoch|unix|utc|date",
+        "seconds|sec|secs|millis|milliseconds|ms|micros|microseconds|epoch|unix|utc",
     ),
+    "date": ("(?:utc|gmt|local)?date(?:utc|gmt|local)?",),
     **{
         role: (f"{_ACCEL_WORD}{role[1]}|{role[1]}{_ACCEL_WORD}", f"{role[1]}(?:axis)?")
         for role in ACCEL
     },
     **{role: (f"{_GYRO_WORD}{role[1]}|{role[1]}{_GYRO_WORD}",) for role in GYRO},
     "label": ("labels?", "behaviou?r", "activity|class"),
-    "dog": ("dog(?:id|name)?", "(?:subject|animal)(?:id)?"),
+    "dog": ("dog(?:id|name)?", "(?:subject|animal)(?:id)?", "individuallocalidentifier"),
     "run": ("run|testnum",),
     "collar_id": ("collarid",),
     "started_at": ("startedat",),
+    "device": (
+        "(?:device|sensor|tag|imu|node|logger|unit|board|module)"
+        "(?:id|name|no|num|number|index|address|mac|serial|tag|type|location|position)?"
+        "|(?:mac|ble|bt)?addr(?:ess)?|mac|serial(?:no|number)?|id|placement"
+        "|taglocalidentifier",
+    ),
 }
+_COUNTS = "raw|lsb|counts?|nounits"
 _UNIT_SPELLINGS = {
     "t": {
         "s": "s|sec|secs|seconds?",
-        "ms": "ms|msec|millis|milliseconds?",
+        "ms": "ms|msecs?|millis|milliseconds?",
         "us": "us|μs|usec|micros|microseconds?",
         "ns": "ns|nanos|nanoseconds?",
+        "min": "min|mins|minutes?",
+        "h": "h|hr|hrs|hours?",
     },
-    "a": {"g": "gs?", "m/s2": "ms2?|mss|mps2", "mg": "mg", "counts": "raw|lsb|counts?"},
+    "a": {"g": "gs?", "m/s2": "ms2?|msec2|mss|mps2", "mg": "mg", "counts": _COUNTS},
     "g": {
         "deg/s": "dps|deg|(?:deg|degrees?|d)(?:per)?(?:s|sec)1?",
         "rad/s": "rad|(?:rad|radians?)(?:per)?(?:s|sec)1?",
-        "counts": "raw|lsb|counts?",
+        "1000": "mdps|mdeg(?:per)?(?:s|sec)",
+        # No format has these, so they need the user's word as counts do.
+        "counts": f"{_COUNTS}|rpm|rps|revs?(?:per)?(?:s|sec|min)|mrads|deg(?:per)?min",
     },
 }
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
@@ -57,8 +70,13 @@ def squash(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
+@lru_cache(maxsize=1000)
 def recognise(heading: str) -> Heading | None:
+    """A bare axis is acceleration unless its unit says otherwise."""
     whole, bare = squash(heading), squash(_BRACKETS.sub("", heading))
+    if re.fullmatch("[xyz](?:axis)?", bare) and whole != bare and not unit_of(heading, "ax"):
+        is_gyro = unit_of(heading, "gx") and re.search("/|dps", heading, re.IGNORECASE)
+        return Heading(f"g{bare[0]}", 1) if is_gyro else None
     for pattern, found in _PATTERNS:
         if pattern.fullmatch(whole) or pattern.fullmatch(bare):
             return found

@@ -14,7 +14,7 @@ ACCEL = ("ax", "ay", "az")
 GYRO = ("gx", "gy", "gz")
 ORIGIN = ("collar_id", "started_at")
 """Columns that only the first row of a run fills in: its collar, and its wall-clock time."""
-ROLES = ("t", *ACCEL, *GYRO, "label", "dog", "run")
+ROLES = ("t", *ACCEL, *GYRO, "label", "dog", "run", "date", "device")
 
 
 def is_counts(unit: str) -> bool:
@@ -46,7 +46,7 @@ class ReadOptions:
     dog: str | None = None
     """Read only this dog."""
     run: str | None = None
-    """Read only this run."""
+    """Read only this run, or this device of a log that holds several."""
     same_name: str | None = None
     """Whether folders of one name in different places hold "one-dog" or "different-dogs"."""
     dog_level: int | None = None

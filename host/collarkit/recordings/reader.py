@@ -13,12 +13,12 @@ from collarkit.errors import CollarError, Option
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import listed, name_key, quoted
 from collarkit.recordings.folders import FoundFile, Paths, as_paths, find_files, name_dogs
-from collarkit.recordings.layout import OtherTable, UnknownTable
+from collarkit.recordings.layout import OtherSensor, OtherTable, UnknownTable
 from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
 from collarkit.recordings.recording import Recording
 from collarkit.recordings.samples import Samples, to_recording
-from collarkit.recordings.table import read_table
+from collarkit.recordings.sources import find_sources
 from collarkit.text import printable
 
 _Kept = TypeVar("_Kept")
@@ -106,19 +106,29 @@ def read_each(
 def _read_files(
     files: list[FoundFile], options: ReadOptions, progress: Progress, dtype: DTypeLike
 ) -> Iterator[tuple[FoundFile, Samples]]:
-    sizes = [file.path.stat().st_size for file in files]
-    done, total = 0, sum(sizes)
+    sources = find_sources(files, options)
+    done, total = 0, sum(source.size for source in sources)
+    other_sensors: list[OtherSensor] = []
 
     def on_read(position: int) -> None:
-        progress("Reading", done + position, total)
+        progress("Reading", min(done + position, total), total)
 
-    for file, size in zip(files, sizes, strict=True):
-        if size or not file.may_be_notes:
-            try:
-                for samples in read_table(file.path, options, dtype, on_read):
+    any_read = False
+    for source in sources:
+        file = source.found
+        try:
+            if source.size or not file.may_be_notes:
+                for samples in source.read(options, dtype, on_read):
+                    any_read = True
                     yield file, samples
-            except UnknownTable as error:
-                if file.named or not (file.may_be_notes or isinstance(error, OtherTable)):
-                    raise
-        done += size
+        except OtherSensor as error:
+            other_sensors.append(error)
+        except UnknownTable as error:
+            if source.named or not (file.may_be_notes or isinstance(error, OtherTable)):
+                raise
+        done += source.size
+    for skipped in other_sensors:
+        if not any_read:
+            raise skipped
+        logging.getLogger(__name__).warning(printable(f"{skipped.cause}; it was skipped"))
     progress("Reading", total, total)

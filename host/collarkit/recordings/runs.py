@@ -1,4 +1,4 @@
-"""Gathers a file's rows by dog and run, in the file's own units."""
+"""Gathers a file's rows by dog, run and device, in the file's own units."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from collarkit.errors import Option
 from collarkit.recordings.cells import clean_name, name_key, quoted
-from collarkit.recordings.clock_times import BadTime, ClockTimes
+from collarkit.recordings.clock_times import BadTime, ClockTimes, dated
+from collarkit.recordings.jumps import HOUR_S, Jumps
 from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ORIGIN, ReadOptions
 from collarkit.recordings.recording import UNLABELLED
@@ -70,17 +71,21 @@ class Run:
     values: bytearray = field(default_factory=bytearray)
     stamps: bytearray = field(default_factory=bytearray)
     label_codes: bytearray = field(default_factory=bytearray)
-    last_stamp: float = -np.inf
     origin: dict[str, str] = field(default_factory=dict)
+    jumps: Jumps = field(default_factory=Jumps)
+    new_dates: list[int] = field(default_factory=list)
+    """The rows at which a date column changes, beside times that are numbers."""
+    last_date: int | None = None
 
 
 class Runs:
     def __init__(self, layout: Layout, options: ReadOptions, dtype: DTypeLike) -> None:
         self._layout, self._options, self._dtype = layout, options, dtype
-        self._clock = ClockTimes()
+        self._clock = ClockTimes(layout.year_day_month)
         self.dogs, self.runs, self.labels = Names("dog"), Names("run"), Names("label")
-        self.found: dict[tuple[int, int], Run] = {}
-        """By the codes of their dog and run."""
+        self.devices, self._dates = Names("device"), Names("date")
+        self.found: dict[tuple[int, int, int], Run] = {}
+        """By the codes of their dog, run and device."""
 
     def add(self, rows: Rows) -> None:
         if not len(rows):
@@ -90,33 +95,39 @@ class Runs:
         stamps, labels = self._stamps(rows), self._labels(rows)
         dogs = self.dogs.encode(rows, layout.columns.get("dog"))
         runs = self.runs.encode(rows, layout.columns.get("run"))
+        devices = self.devices.encode(rows, layout.columns.get("device"))
+        dates = None
+        if "date" in layout.columns and not layout.clock_times:
+            dates = self._dates.encode(rows, layout.columns["date"])
         if self.dogs.all() and dogs.min() == UNLABELLED:
             raise rows.error(int(dogs.argmin()), "the dog is not named, as it is on other lines")
-        for chosen in _groups(dogs.astype(np.int32) * (MAX_NAMES + 1) + runs):
-            dog, number = int(dogs[chosen][0]), int(runs[chosen][0])
-            if not self._is_wanted(dog, number):
+        keys = dogs.astype(np.int64) * (MAX_NAMES + 1) + runs
+        if "device" in layout.columns:
+            keys = keys * (MAX_NAMES + 1) + devices
+        for chosen in _groups(keys):
+            key = int(dogs[chosen][0]), int(runs[chosen][0]), int(devices[chosen][0])
+            if not self._is_wanted(*key):
                 continue
-            run = self.found.setdefault((dog, number), Run())
+            run = self.found.setdefault(key, Run())
             if not run.values:
                 run.origin = self._origin(rows, int(np.arange(len(rows))[chosen][0]))
             if stamps is not None:
-                backwards = np.diff(stamps[chosen], prepend=run.last_stamp) < 0
-                if backwards.any():
-                    raise rows.error(
-                        int(np.arange(len(rows))[chosen][backwards.argmax()]),
-                        "time goes backwards",
-                        "sort or split the file, or ",
-                        *IGNORE_TIMES,
-                    )
-                run.last_stamp = stamps[chosen][-1]
-                run.stamps += stamps[chosen].data
+                run.stamps += self._steady(rows, chosen, stamps[chosen], run.jumps).data
+            if dates is not None:
+                own = dates[chosen]
+                changes = np.diff(own, prepend=own[0] if run.last_date is None else run.last_date)
+                run.new_dates += (np.flatnonzero(changes) + len(run.label_codes) // 2).tolist()
+                run.last_date = int(own[-1])
             run.values += values[chosen].data
             run.label_codes += labels[chosen].data
 
-    def _is_wanted(self, dog: int, run: int) -> bool:
+    def _is_wanted(self, dog: int, run: int, device: int) -> bool:
         wanted_dog, wanted_run = self._options.dog, self._options.run
         return (not wanted_dog or dog in (UNLABELLED, self.dogs.find(wanted_dog))) and (
-            not wanted_run or run == self.runs.find(wanted_run)
+            not wanted_run
+            or run == self.runs.find(wanted_run)
+            or device == self.devices.find(wanted_run)
+            or name_key(wanted_run) == name_key(self.run_name(run, device))
         )
 
     def _origin(self, rows: Rows, row: int) -> dict[str, str]:
@@ -126,19 +137,52 @@ class Runs:
         }
         return {role: cell for role, cell in cells.items() if cell}
 
+    def run_name(self, run: int, device: int) -> str:
+        """A run's name, with its device's unless that is `UNLABELLED`."""
+        return f"{(*self.runs.all(), '')[run]} {(*self.devices.all(), '')[device]}".strip()
+
     def _stamps(self, rows: Rows) -> NDArray[np.float64] | None:
-        column = self._layout.columns.get("t")
+        column, date = self._layout.columns.get("t"), self._layout.columns.get("date")
         if column is None:
             return None
         if not self._layout.clock_times:
             return rows.numbers(column)
+        stamps = rows.text(column) if date is None else dated(rows.text(date), rows.text(column))
         try:
-            return self._clock.seconds(rows.text(column))
+            return self._clock.seconds(stamps)
         except BadTime as bad:
-            cell = quoted(rows.text(column)[bad.row].as_py())
+            cell = quoted(stamps[bad.row].as_py())
             raise rows.error(
                 bad.row, f"{cell} is not a time like 2024-05-31 14:03:07.25"
             ) from None
+
+    def _steady(
+        self,
+        rows: Rows,
+        chosen: slice | NDArray[np.intp],
+        stamps: NDArray[np.float64],
+        jumps: Jumps,
+    ) -> NDArray[np.float64]:
+        """One run's stamps without their counter's wraps or their clock's changes."""
+        before = jumps.last
+        if not self._layout.clock_times:
+            stamps = jumps.unwrapped(stamps, self._layout.counter_range)
+        elif self._clock.is_local:
+            stamps = jumps.without_clock_changes(stamps)
+        jumps.last = stamps[-1]
+        steps = np.diff(stamps, prepend=before)
+        if (steps < 0).any():
+            row = int((steps < 0).argmax())
+            problem = "time goes backwards"
+            if self._layout.clock_times and HOUR_S / 2 < -steps[row] <= HOUR_S:
+                problem += ", as when the clocks change for winter"
+            raise rows.error(
+                int(np.arange(len(rows))[chosen][row]),
+                problem,
+                "sort or split the file, or ",
+                *IGNORE_TIMES,
+            )
+        return stamps
 
     def _labels(self, rows: Rows) -> NDArray[np.int16]:
         """A row has a label when exactly one of the wanted behaviours is going on."""
@@ -158,7 +202,7 @@ class Runs:
         return labels
 
 
-def _groups(keys: NDArray[np.int32]) -> list[slice] | list[NDArray[np.intp]]:
+def _groups(keys: NDArray[np.int64]) -> list[slice] | list[NDArray[np.intp]]:
     """The rows of each key, in order of first appearance."""
     if keys.min() == keys.max():
         return [slice(None)]

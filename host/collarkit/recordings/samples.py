@@ -34,6 +34,8 @@ class Samples:
     """The file's own units of "time", "acceleration" and "gyro"."""
     origin: dict[str, str] = field(default_factory=dict)
     """Its "collar_id" and the wall-clock time that it "started_at", if the file has them."""
+    first_stamp_s: float = 0.0
+    """Where `times` start on the file's own clock."""
 
     def __repr__(self) -> str:
         return f"<Samples: {len(self.times)} at {self.rate_hz:g} Hz, from {self.source}>"

@@ -1,48 +1,111 @@
-"""Reads one file into the samples of each of its dogs and runs."""
+"""Reads one file into the samples of each of its dogs, runs and devices."""
 
+import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from collarkit.errors import CollarError
-from collarkit.recordings.layout import HEAD_LINES, Layout, find_layout
+from collarkit.errors import CollarError, Option
+from collarkit.recordings.clock_times import DAY_S
+from collarkit.recordings.columns import settle
+from collarkit.recordings.formats import edge_impulse, find_layout
+from collarkit.recordings.head import split_head
+from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows, count_lines, is_cut_short
 from collarkit.recordings.runs import Run, Runs
 from collarkit.recordings.samples import Samples
-from collarkit.recordings.streams import read_blocks
-from collarkit.recordings.timing import even_timing, stamped_timing
+from collarkit.recordings.streams import TextFile, is_json, read_blocks
+from collarkit.recordings.timing import Timing, counted_timing, even_timing, stamped_timing
 from collarkit.recordings.units import convert_units
+from collarkit.text import printable
 
-_USUAL_TIME_UNIT = {"collarkit": "s", "DogMoveData": "s", "Edge Impulse": "ms"}
 _PARSERS = min(4, os.cpu_count() or 1)
 
 
-def read_table(
-    path: Path, options: ReadOptions, dtype: DTypeLike, on_read: Callable[[int], None]
-) -> Iterator[Samples]:
-    with closing(read_blocks(path, options.encoding, on_read)) as blocks:
-        *head, rest = next(blocks, b"").split(b"\n", HEAD_LINES)
-        lines = [line.decode(errors="replace").rstrip("\r") for line in head or [rest]]
-        layout = find_layout(path, lines, options)
-        body = b"\n".join([*head[layout.header_lines :], rest]) if head else b""
+class NoSamples(CollarError):
+    """The file has headings and nothing under them."""
+
+
+class Signal(NamedTuple):
+    """One run with its times found, and its values still in the file's units."""
+
+    source: str
+    layout: Layout
+    values: NDArray[np.floating]
+    timing: Timing
+    label_codes: NDArray[np.int16]
+    label_names: tuple[str, ...] = ()
+    dog: str = ""
+    run: str = ""
+    origin: Mapping[str, str] = MappingProxyType({})
+
+
+def read_signals(
+    file: TextFile,
+    options: ReadOptions,
+    dtype: DTypeLike,
+    on_read: Callable[[int], None],
+    layout: Layout | None = None,
+) -> Iterator[Signal]:
+    """Each run of a file, whose format is told from its first lines unless `layout` is given."""
+    path = file.shown
+    with closing(read_blocks(file.path, options.encoding, on_read, file.member)) as blocks:
+        first = next(blocks, b"")
+        if path.suffix.lower() == ".json" or (is_json(first) and b'"payload"' in first):
+            yield _json_signal(path, chain([first], blocks), options, dtype)
+            return
+        head, pieces = split_head(path, first)
+        layout = layout or find_layout(head, options)
+        settle(path, layout, _plain_lines(layout, head.lines), options)
+        body: Iterator[bytes] = chain([b"\n".join(pieces[layout.header_lines :])], blocks)
         runs = Runs(layout, options, dtype)
-        for rows in _parsed(path, layout, chain([body], blocks)):
+        for rows in _parsed(
+            path, layout, layout.rewrite(layout, body) if layout.rewrite else body
+        ):
             runs.add(rows)
     _check_found(path, runs, options)
-    dogs, numbers = (*runs.dogs.all(), ""), (*runs.runs.all(), "")
-    for dog, number in list(runs.found):
-        run = runs.found.pop((dog, number))
-        names = dogs[dog], numbers[number], runs.labels.all()
-        yield _samples(path, run, layout, options, dtype, *names)
+    dogs, several_devices = (*runs.dogs.all(), ""), len(runs.devices.all()) > 1
+    for dog, number, device in list(runs.found):
+        run = runs.found.pop((dog, number, device))
+        names = dogs[dog], runs.run_name(number, device if several_devices else UNLABELLED)
+        which = ", ".join(
+            f"{kind} {name}" for kind, name in zip(("dog", "run"), names, strict=True) if name
+        )
+        source = f"{path} ({which})" if which else str(path)
+        values = np.frombuffer(run.values, dtype).reshape(-1, len(layout.axes))
+        timing = _timing(source, run, len(values), layout, options)
+        codes = np.frombuffer(run.label_codes, np.int16)
+        yield Signal(source, layout, values, timing, codes, runs.labels.all(), *names, run.origin)
+
+
+def _json_signal(
+    path: Path, blocks: Iterator[bytes], options: ReadOptions, dtype: DTypeLike
+) -> Signal:
+    layout, values = edge_impulse.read_json(path, blocks, options)
+    settle(path, layout, [], options)
+    timing = even_timing(str(path), len(values), layout.rate_hz)
+    codes = np.full(len(values), UNLABELLED, np.int16)
+    return Signal(str(path), layout, values[:, layout.axes].astype(dtype, "C"), timing, codes)
+
+
+def _plain_lines(layout: Layout, lines: list[str]) -> list[str]:
+    """The lines under the header, as a plain table."""
+    lines = lines[layout.header_lines :]
+    if layout.rewrite:
+        block = "".join(f"{line}\n" for line in lines).encode()
+        return b"".join(layout.rewrite(layout, iter([block]))).decode().split("\n")
+    return lines
 
 
 def _parsed(path: Path, layout: Layout, blocks: Iterator[bytes]) -> Iterator[Rows]:
@@ -62,35 +125,42 @@ def _parsed(path: Path, layout: Layout, blocks: Iterator[bytes]) -> Iterator[Row
 
 def _check_found(path: Path, runs: Runs, options: ReadOptions) -> None:
     if not runs.found and not (runs.dogs.all() and options.dog) and not options.run:
-        raise CollarError(f"{path} has headings but no samples")
-    if runs.dogs.all() and any(dog == UNLABELLED for dog, _ in runs.found):
+        raise NoSamples(f"{path} has headings but no samples")
+    if runs.dogs.all() and any(dog == UNLABELLED for dog, _, _ in runs.found):
         raise CollarError(f"{path} names the dog on some lines only; fill in the first ones")
-
-
-def _samples(
-    path: Path,
-    run: Run,
-    layout: Layout,
-    options: ReadOptions,
-    dtype: DTypeLike,
-    dog: str,
-    number: str,
-    labels: tuple[str, ...],
-) -> Samples:
-    which = ", ".join(f"{kind} {name}" for kind, name in (("dog", dog), ("run", number)) if name)
-    source = f"{path} ({which})" if which else str(path)
-    values = np.frombuffer(run.values, dtype).reshape(-1, len(layout.axes))
-    if "t" not in layout.columns:
-        timing = even_timing(source, len(values), layout.rate_hz or options.rate_hz)
-    elif layout.clock_times:
-        timing = stamped_timing(source, np.frombuffer(run.stamps), "s")._replace(unit="date-time")
-    else:
-        stated, usual = layout.stated_units.get("t"), _USUAL_TIME_UNIT.get(layout.format)
-        timing = stamped_timing(
-            source, np.frombuffer(run.stamps), stated, usual, options.time_unit
+    if runs.devices.all() and any(device == UNLABELLED for _, _, device in runs.found):
+        raise CollarError(
+            f"{path} names the device on some lines only",
+            "fill in the others, or if there is one device give ",
+            Option("columns", {"device": ""}),
         )
+
+
+def _timing(source: str, run: Run, count: int, layout: Layout, options: ReadOptions) -> Timing:
+    stamps, usual = np.frombuffer(run.stamps), layout.usual_units.get("t")
+    if "t" not in layout.columns:
+        return even_timing(source, count, layout.rate_hz or options.rate_hz)
+    if usual == "samples":
+        return counted_timing(source, stamps, layout.rate_hz or options.rate_hz)
+    if layout.clock_times:
+        for note in run.jumps.notes:
+            logging.getLogger(__name__).warning(printable(f"{source}: {note}"))
+        return stamped_timing(source, stamps, "s")._replace(unit="date-time")
+    timing = stamped_timing(source, stamps, layout.stated_units.get("t"), usual, options.time_unit)
+    resumed = {segment.start for segment in timing.segments}
+    if resumed & set(run.new_dates) and timing.first_stamp_s + timing.times[-1] <= DAY_S:
+        raise CollarError(
+            f"{source}: its date changes during a pause, and its times may be times of day",
+            "split the file there, or if they run on through the night give ",
+            Option("columns", {"date": ""}),
+        )
+    return timing
+
+
+def to_samples(signal: Signal, options: ReadOptions) -> Samples:
+    """Bring a signal to g and deg/s, in place. Raises CollarError if a unit is unclear."""
+    source, layout, values, timing, codes, labels, dog, number, origin = signal
     accel_unit, gyro_unit = convert_units(source, values, timing, layout, options)
-    codes = np.frombuffer(run.label_codes, np.int16)
     # A run's names are those that it uses, in alphabetical order.
     used = np.zeros(len(labels) + 1, bool)
     used[codes] = True
@@ -109,5 +179,6 @@ def _samples(
         label_names=tuple(names),
         format=layout.format,
         units={"time": timing.unit, "acceleration": accel_unit, "gyro": gyro_unit},
-        origin=run.origin,
+        origin=dict(origin),
+        first_stamp_s=timing.first_stamp_s,
     )

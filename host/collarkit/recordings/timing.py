@@ -16,6 +16,8 @@ MAX_RATE_HZ = 10_000
 # Steps of 1 or 2 could as well be seconds or a row count, so they are not taken for ms.
 _MAX_GUESSED_RATE_HZ = 420
 _MAX_DURATION_S = 10 * 366 * 86400
+# A file may state more units than a user can give.
+SECONDS_IN = TIME_UNITS | {"0.1 ms": 1e-4, "min": 60.0, "h": 3600.0}
 _CLOCK_ERROR = 0.02
 _BLOCK_SAMPLES = 500
 """Samples enough to hold several bursts."""
@@ -36,6 +38,7 @@ class Timing(NamedTuple):
     segments: tuple[slice, ...]
     rate_hz: float
     unit: str | None
+    first_stamp_s: float = 0.0
 
 
 def even_timing(source: str, count: int, rate_hz: float | None) -> Timing:
@@ -45,6 +48,18 @@ def even_timing(source: str, count: int, rate_hz: float | None) -> Timing:
         )
     _check_rate(source, rate_hz)
     return Timing(np.arange(count) / rate_hz, (slice(0, count),), rate_hz, None)
+
+
+def counted_timing(source: str, counter: NDArray[np.float64], rate_hz: float | None) -> Timing:
+    """Times from a counter of samples, which shows the lost ones but not the rate."""
+    rate_hz = even_timing(source, 0, rate_hz).rate_hz
+    steps = np.diff(counter)
+    if (steps < 1).any():
+        raise CollarError(f"{source}: its samples' counter does not advance", *IGNORE_TIMES)
+    ends = np.append(np.flatnonzero(steps > 1) + 1, len(counter))
+    if counter[-1] - counter[0] > _MAX_DURATION_S * rate_hz:
+        raise CollarError(f"{source}: its times span over ten years", *IGNORE_TIMES)
+    return Timing((counter - counter[0]) / rate_hz, segments_from(ends), rate_hz, None)
 
 
 def stamped_timing(
@@ -70,14 +85,14 @@ def stamped_timing(
     hint = (
         () if stated or option else ("if its times are not in seconds, give ", Option("time_unit"))
     )
-    times = stamps
+    times, first_s = stamps, float(stamps[0]) * SECONDS_IN[unit]
     times -= times[0]
-    times *= TIME_UNITS[unit]
+    times *= SECONDS_IN[unit]
     if times[-1] > _MAX_DURATION_S:
         raise CollarError(
             f"{source}: its times span over ten years", "check them and ", Option("time_unit")
         )
-    regular = _is_regular(steps, TIME_UNITS[unit])
+    regular = _is_regular(steps, SECONDS_IN[unit])
     period = _period(steps, unit)
     _check_rate(source, 1 / period, *hint)
     if not regular:
@@ -91,7 +106,7 @@ def stamped_timing(
     covered = (times[lasts] - times[firsts]).sum()
     rate_hz = float(f"{(lasts - firsts).sum() / covered if covered else 1 / period:.6g}")
     _check_rate(source, rate_hz, *hint)
-    return Timing(times, segments_from(lasts + 1), rate_hz, unit)
+    return Timing(times, segments_from(lasts + 1), rate_hz, unit, first_s)
 
 
 def _undo_rounding(stamps: NDArray[np.float64]) -> None:
@@ -168,7 +183,7 @@ def _is_regular(steps: _Steps, unit_s: float) -> bool:
 
 def _period(steps: _Steps, unit: str) -> float:
     """The time from sample to sample in seconds, if the stamps are in `unit`."""
-    seconds = TIME_UNITS[unit]
+    seconds = SECONDS_IN[unit]
     return max(
         seconds * (steps.usual if _is_regular(steps, seconds) else steps.across_bursts), 1e-12
     )

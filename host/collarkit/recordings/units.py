@@ -10,18 +10,11 @@ from numpy.typing import NDArray
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.layout import Layout
-from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions
+from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions, is_counts
 from collarkit.recordings.timing import Timing
 from collarkit.recordings.turning import measure_turning
 from collarkit.text import printable
 
-_USUAL_ACCEL_UNIT = {
-    "collarkit": "g",
-    "DogMoveData": "g",
-    "ActiGraph": "g",
-    "Axivity": "g",
-    "Edge Impulse": "m/s2",
-}
 _SURE_G = (0.7, 1.4)
 _POSSIBLE_G = (0.4, 4)
 _LEAST_OFFSET_G = 0.05
@@ -31,6 +24,10 @@ _FULL_SCALE_DPS = 4400
 _FITTING_TURNING = (0.2, 15)
 _BLOCK_S = 2
 _MAX_BLOCKS = 2000
+
+
+class GravityRemoved(CollarError):
+    """The acceleration moves about zero."""
 
 
 def convert_units(
@@ -69,19 +66,23 @@ def _gravity(accel: NDArray[np.floating], rate_hz: float) -> tuple[float, float]
 def _accel_unit(
     source: str, gravity: float, whole: float, layout: Layout, options: ReadOptions
 ) -> str:
+    stated, usual = layout.stated_units.get("ax"), layout.usual_units.get("ax")
     fitting = [
-        unit for unit in ("g", "m/s2") if _SURE_G[0] < gravity * ACCEL_UNITS[unit] < _SURE_G[1]
+        unit
+        for unit in filter(None, ("g", "m/s2", usual))
+        if _SURE_G[0] < gravity * _scale(unit, ACCEL_UNITS) < _SURE_G[1]
     ]
-    stated = layout.stated_units.get("ax")
+    if usual not in ACCEL_UNITS and usual not in fitting:  # Models differ in their counts.
+        usual = None
     if options.accel_unit:
-        own = stated or _USUAL_ACCEL_UNIT.get(layout.format)
+        own = stated or usual
         units = [unit for unit in (own, options.accel_unit, *fitting) if unit and unit != "counts"]
         fits = (u for u in units if _SURE_G[0] < gravity * _scale(u, ACCEL_UNITS) < _SURE_G[1])
         possible = (
             u for u in units if _POSSIBLE_G[0] < gravity * _scale(u, ACCEL_UNITS) < _POSSIBLE_G[1]
         )
         stated = next(fits, None) or next(possible, options.accel_unit)
-    unit = stated or next(iter(fitting), _USUAL_ACCEL_UNIT.get(layout.format))
+    unit = stated or next(iter(fitting), usual)
     if unit == "counts":
         unit = next(iter(fitting), None)
     if unit and gravity == 0:  # A dead sensor is for `collar inspect` to show.
@@ -94,9 +95,10 @@ def _accel_unit(
             message = f"{source} reads a steady {in_g:.2g} g where 1 is due; check the sensor"
             logging.getLogger(__name__).warning(printable(message))
             return unit
-        raise CollarError(
+        raise GravityRemoved(
             f"{source} seems to hold acceleration with gravity removed (its steady part is "
-            f"{in_g:.2g} g, not 1), which hides posture; export the total acceleration"
+            f"{in_g:.2g} g, not 1), which hides posture",
+            "export the total acceleration",
         )
     if unit is None or in_g > _POSSIBLE_G[1] or (contradicted and in_g < _POSSIBLE_G[0]):
         raise CollarError(
@@ -119,12 +121,13 @@ def _gyro_unit(
     gyro, heading, option = values[:, 3:], layout.stated_units.get("gx"), options.gyro_unit
     peak = max(gyro.max(), -gyro.min())
     turning = measure_turning(values, timing.segments, timing.rate_hz)
-    stated = heading if heading in GYRO_UNITS else None
+    stated = heading if heading != "counts" else None
     # A file that gives acceleration in raw counts gives the gyro in counts too.
     may_guess = not heading and accel_unit in ACCEL_UNITS
-    usual = may_guess and accel_unit == _USUAL_ACCEL_UNIT.get(layout.format)
+    as_usual = may_guess and accel_unit == layout.usual_units.get("ax")
+    usual = layout.usual_units.get("gx") if as_usual else None
     too_fast_for_radians = may_guess and _FULL_SCALE_RAD_S < peak < _FULL_SCALE_DPS
-    own = stated or ("deg/s" if usual or too_fast_for_radians or peak == 0 else None)
+    own = stated or usual or ("deg/s" if too_fast_for_radians or peak == 0 else None)
 
     def possible(unit: str) -> bool:
         scale = _scale(unit, GYRO_UNITS)
@@ -147,6 +150,9 @@ def _gyro_unit(
     for unit in (option, *(GYRO_UNITS if may_guess else ())):
         if unit and fits(unit) and possible(unit):
             return unit
+    # Whole numbers are the one sign of counts that a still or short file can give.
+    if usual and not turning.sure and not (option and is_counts(option) and possible(option)):
+        return usual
     if option and (own is None or turning.sure or possible(option)):
         return option
     if own and not turning.sure:

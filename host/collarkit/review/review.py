@@ -12,9 +12,10 @@ from collar.inference.pipeline import UNKNOWN
 from collarkit.errors import CollarError, Option
 from collarkit.export.model import Model
 from collarkit.labels.apply import Labelled, label_samples
+from collarkit.labels.formats.label_studio import in_seconds
 from collarkit.labels.reader import read_labels
 from collarkit.labels.shakes import Shake, find_shakes
-from collarkit.labels.spans import SYNC, Span, timeline
+from collarkit.labels.spans import SYNC, Span, StampedSpan, timeline
 from collarkit.labels.sync import align
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import name_key
@@ -202,6 +203,8 @@ class Review:
         return work.with_behaviours(self.model.labels if self.model else ())
 
     def _with_video_labels(self, work: Work, spans: Sequence[Span]) -> Work:
+        on_video = not any(isinstance(span, StampedSpan) for span in spans)
+        spans = in_seconds(spans, self.samples, None)
         if seen := [span.start for span in spans if span.is_sync]:
             try:
                 work = replace(work, alignment=align(seen, self.shakes))
@@ -212,8 +215,8 @@ class Review:
             self.notes.append(f"{overlap_s:.1f} s had two labels at once, and got neither.")
         if points := sum(span.start == span.end and not span.is_sync for span in spans):
             self.notes.append(f"Point events have no length, so {points} were left out.")
-        place = work.alignment.to_sensor
-        return work.with_labels(Label(place(a), place(b), name, True) for a, b, name in bouts)
+        place = work.alignment.to_sensor if on_video else float
+        return work.with_labels(Label(place(a), place(b), name, on_video) for a, b, name in bouts)
 
 
 def _own_labels(samples: Samples) -> list[Label]:

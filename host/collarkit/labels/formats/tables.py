@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 
@@ -35,14 +35,24 @@ _HEADINGS = {
 }
 _TIME_LIKE = re.compile(r"-?\d[\d.,:eE+-]*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_TIME_ROLES = ("start", "end", "time")
+_TIME_ROLES = ("start", "end", "time", "duration")
 
 
-class _Table:
-    def __init__(self, path: Path, text: str, delimiter: str, names: list[str] | None, skip: int):
+class Table:
+    """A label table's rows, with the column that each of the `headings` patterns names."""
+
+    def __init__(
+        self,
+        path: Path,
+        text: str,
+        delimiter: str,
+        names: list[str] | None,
+        skip: int,
+        headings: Mapping[str, str] = _HEADINGS,
+    ) -> None:
         self.path = path
         self.names = names or ["start", "end", "label"]
-        self.columns = _columns(self.names)
+        self.columns = _columns(self.names, headings)
         self.rows = [(line, cells) for line, cells in _rows(path, text, delimiter) if line > skip]
         if names is None:
             # Audacity follows a label with its range of frequencies, after a backslash.
@@ -62,7 +72,7 @@ class _Table:
         except ValueError:
             problem = f"{name} is {quoted(cell)}, not a time such as 83.5 or 1:23.5"
             raise self.error(line, problem) from None
-        return seconds / 1000 if squash(name).endswith("ms") else seconds
+        return seconds / 1000 if re.search("(?<!h)ms$", squash(name)) else seconds
 
     def entry(self, line: int, cells: list[str], start: float, end: float) -> Entry:
         if end < start:
@@ -78,23 +88,34 @@ class _Table:
         return CollarError(f"{self.path}, line {line}: {problem}")
 
 
-def read_table(path: Path, text: str) -> list[Entry]:
-    table = _find_table(path, text)
+def read_headed(path: Path, text: str) -> list[Entry] | None:
+    """BORIS's exports and plain tables, or None for a file without their headings."""
+    table = find_table(path, text, _HEADINGS, {"start", "end", "label"}, {"time", "edge", "label"})
+    if not table:
+        return None
     if table.columns.keys() == {"start", "end", "label", "confidence"}:
         return list(map(Entry, events_on_top([entry.span for entry in _intervals(table)])))
     if {"start", "end"} <= table.columns.keys():
         return list(_intervals(table))
-    return list(_edges(table))
+    return list(paired_edges(table, "BORIS"))
 
 
-def _find_table(path: Path, text: str) -> _Table:
-    lines = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
-    for number, line in enumerate(lines, 1):
+def find_table(
+    path: Path, text: str, headings: Mapping[str, str], *needed: set[str]
+) -> Table | None:
+    """The table under the first line whose headings give one of the `needed` sets of roles."""
+    for number, line in enumerate(_head(text), 1):
         for delimiter in DELIMITERS:
             names = split_line(line, delimiter)
-            roles = _columns(names).keys()
-            if roles >= {"start", "end", "label"} or roles >= {"time", "edge", "label"}:
-                return _Table(path, text, delimiter, names, number)
+            roles = _columns(names, headings).keys()
+            if any(roles >= each for each in needed):
+                return Table(path, text, delimiter, names, number, headings)
+    return None
+
+
+def read_audacity(path: Path, text: str) -> list[Entry] | None:
+    """Start, end and label with no headings, or None for any other file."""
+    lines = _head(text)
     for delimiter in ("\t", ";", ","):
         rows = [split_line(line.rstrip(f"{delimiter} "), delimiter) for line in lines]
         if any(len(row) == 3 and all(map(_TIME_LIKE.fullmatch, row[:2])) for row in rows):
@@ -102,19 +123,20 @@ def _find_table(path: Path, text: str) -> _Table:
             titles = takewhile(
                 lambda row: len(row) < 3 and not _TIME_LIKE.match("".join(row)), rows
             )
-            return _Table(path, text, delimiter, None, len(list(titles)))
-    raise CollarError(
-        f"{path} is not a label file; give SRT subtitles, an export from BORIS, ELAN's .eaf, "
-        "Audacity's labels, or a table headed start,end,label"
-    )
+            return list(_intervals(Table(path, text, delimiter, None, len(list(titles)))))
+    return None
 
 
-def _columns(names: list[str]) -> dict[str, int]:
+def _head(text: str) -> list[str]:
+    return text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+
+
+def _columns(names: list[str], headings: Mapping[str, str]) -> dict[str, int]:
     """The last of namesakes counts: BORIS puts the user's own variables first."""
     keys = [squash(name) for name in names]
     return {
         role: index
-        for role, pattern in _HEADINGS.items()
+        for role, pattern in headings.items()
         for index, key in enumerate(keys)
         if re.fullmatch(pattern, key)
     }
@@ -136,7 +158,7 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str
         raise CollarError(f"{path}, line {line}: {error}") from None
 
 
-def _intervals(table: _Table) -> Iterator[Entry]:
+def _intervals(table: Table) -> Iterator[Entry]:
     for line, cells in table.rows:
         start = table.time(line, cells, "start")
         is_point = table.cell(cells, "edge").upper() == "POINT"
@@ -145,11 +167,12 @@ def _intervals(table: _Table) -> Iterator[Entry]:
         )
 
 
-def _edges(table: _Table) -> Iterator[Entry]:
-    """BORIS's tabular export has a row for each start and each stop."""
+def paired_edges(table: Table, program: str) -> Iterator[Entry]:
+    """The entries of a table that `program` gave a row for each start and each stop."""
     started: dict[tuple[str, ...], list[tuple[int, float]]] = {}
     for line, cells in table.rows:
-        time, edge = table.time(line, cells, "time"), table.cell(cells, "edge").upper()
+        time = table.time(line, cells, "time")
+        edge = table.cell(cells, "edge").upper().removeprefix("STATE ")
         key = (name_key(table.cell(cells, role)) for role in ("label", "subject", "observation"))
         starts = started.setdefault(tuple(key), [])
         if edge == "START":
@@ -161,6 +184,6 @@ def _edges(table: _Table) -> Iterator[Entry]:
         elif starts:
             yield table.entry(line, cells, starts.pop()[1], time)
         else:
-            raise table.error(line, "this STOP has no START; pair the events in BORIS")
+            raise table.error(line, f"this STOP has no START; pair the events in {program}")
     if unpaired := [line for starts in started.values() for line, _ in starts]:
-        raise table.error(min(unpaired), "this START has no STOP; pair the events in BORIS")
+        raise table.error(min(unpaired), f"this START has no STOP; pair the events in {program}")

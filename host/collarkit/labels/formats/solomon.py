@@ -1,0 +1,48 @@
+"""Solomon Coder's coding sheet: a row for each step of time, and a column for each category.
+
+Checked against the program's help, which describes the sheet; no exported file was at hand.
+Behaviours of different categories can go on together, so each category counts as a subject.
+"""
+
+import re
+from itertools import groupby, pairwise
+from pathlib import Path
+from statistics import median
+
+from collarkit.labels.formats.tables import find_table
+from collarkit.labels.spans import Entry, Span
+from collarkit.recordings.cells import clean_name
+
+_READING = re.compile(r"-?\d+[.,]\d+")
+
+
+def read(path: Path, text: str) -> list[Entry] | None:
+    """Returns None unless the first column is headed Time and the others hold no readings."""
+    table = find_table(
+        path, text, {"time": "times?", "category": "(?!times?$).+"}, {"time", "category"}
+    )
+    if not table or table.columns["time"] != 0 or len(table.rows) < 2:
+        return None
+    if any(_READING.fullmatch(cell) for _, cells in table.rows for cell in cells[1:]):
+        return None
+    times = [table.time(line, cells, "time") for line, cells in table.rows]
+    step = median(later - earlier for earlier, later in pairwise(times))
+    for (line, cells), (earlier, later) in zip(table.rows[1:], pairwise(times), strict=True):
+        table.entry(line, cells, 0, 0)  # This refuses a row with too many cells.
+        if not 0.5 * step < later - earlier < 1.5 * step:
+            raise table.error(
+                line,
+                "the times do not come in even steps, as a coding sheet's do; "
+                "give each label's start and end in a table headed start,end,label",
+            )
+    edges = [*times, round(times[-1] + step, 6)]
+    entries = []
+    for column, category in enumerate(table.names[1:], 1):
+        row = 0
+        for cell, same in groupby("".join(cells[column : column + 1]) for _, cells in table.rows):
+            start, row = row, row + len(list(same))
+            span = Span(edges[start], edges[row], clean_name(cell))
+            entries.append(Entry(span, clean_name(category)))
+    if len({entry.subject for entry in entries if entry.span.label}) == 1:
+        return [Entry(entry.span) for entry in entries]
+    return entries

@@ -1,0 +1,146 @@
+"""Gives each role one column, from what the format found and what the user named."""
+
+import re
+from pathlib import Path
+
+from collarkit.errors import CollarError, Option
+from collarkit.recordings.cells import decimal_mark, listed, name_key, quoted, split_line
+from collarkit.recordings.clock_times import DATE, has_time
+from collarkit.recordings.head import Table
+from collarkit.recordings.headings import unit_of
+from collarkit.recordings.layout import Layout
+from collarkit.recordings.options import ACCEL, GYRO, ReadOptions
+
+_QUANTITIES = (("t",), ACCEL, GYRO)
+
+
+def settle(path: Path, layout: Layout, lines: list[str], options: ReadOptions) -> None:
+    """Fill in the rest of `layout`, given the `lines` under its header.
+
+    Raises CollarError if a role that is needed has no column, or could have several.
+    """
+    table = Table(layout.delimiter, layout.header_lines, layout.names, lines)
+    layout.columns = _choose(path, layout, table, options)
+    if "label" in layout.columns:
+        layout.label_columns = [layout.columns["label"]]
+    layout.behaviours = options.behaviours or layout.behaviours
+    _take_units(path, layout, layout.names)
+    rows = [row for row in table.rows if len(row) > max(_numeric(layout))]
+    if rows and _is_units_row(layout, rows[0]):
+        layout.header_lines += [split_line(n, layout.delimiter) for n in lines].index(rows[0]) + 1
+        _take_units(path, layout, rows.pop(0))
+    layout.decimal = decimal_mark(row[column] for row in rows for column in _numeric(layout))
+    if "t" in layout.columns:
+        layout.clock_times = any(has_time(row[layout.columns["t"]]) for row in rows[:2])
+    _find_date(layout, rows[0] if rows else [], options)
+    if rows and not any(rows[-1][len(layout.names) :]):  # Rows may end with a delimiter.
+        layout.names += [""] * (len(rows[-1]) - len(layout.names))
+
+
+def named_columns(names: list[str], options: ReadOptions) -> dict[str, list[int]]:
+    """The columns that answer to each name or number in `options.columns`."""
+    found = {}
+    for role, column in options.columns.items():
+        if column.isdecimal():
+            found[role] = [int(column) - 1] if 0 < int(column) <= len(names) else []
+        elif column:
+            found[role] = [n for n, name in enumerate(names) if name_key(name) == name_key(column)]
+    return found
+
+
+def leaves_out_gyro(options: ReadOptions) -> bool:
+    return any(options.columns.get(role) == "" for role in GYRO)
+
+
+def _choose(path: Path, layout: Layout, table: Table, options: ReadOptions) -> dict[str, int]:
+    named = named_columns(layout.names, options)
+    for role, indices in named.items():
+        if not indices:
+            wanted = quoted(options.columns[role])
+            raise CollarError(f"{path} has no column {wanted}; it has {listed(layout.names)}")
+        if role in ("t", "ax", "gx") and indices != layout.candidates.get(role, indices):
+            layout.usual_units.pop(role, None)
+            layout.stated_units.pop(role, None)
+    own = dict(layout.candidates)
+    if "t" not in own and "t" not in named and "date" in own:
+        own["t"] = own.pop("date")
+    collars = set(table.cells(own["collar_id"][0])) if "collar_id" in own else set()
+    if len(collars) > 1 and "" not in collars:  # Our own files name a collar on one row only.
+        own["device"] = own.pop("collar_id")
+    if "device" in own:
+        own["device"] = _device(table, own["device"])
+    taken = {index for indices in named.values() for index in indices}
+    candidates = {
+        role: indices
+        for role, indices in own.items()
+        if indices and role not in options.columns and not taken.issuperset(indices)
+    } | named
+    if leaves_out_gyro(options):
+        candidates = {role: each for role, each in candidates.items() if role not in GYRO}
+    if unsure := {role: indices for role, indices in candidates.items() if len(indices) > 1}:
+        role, (first, second, *_) = next(iter(sorted(unsure.items())))
+        raise CollarError(
+            f"{path}: columns {first + 1} and {second + 1} could both be {role}",
+            "choose with ",
+            Option("columns", {role: str(each[0] + 1) for role, each in sorted(unsure.items())}),
+        )
+    columns = {role: indices[0] for role, indices in candidates.items()}
+    if len(set(columns.values())) < len(columns):
+        raise CollarError(f"{path}: one column has two roles", "check ", Option("columns"))
+    for roles in (ACCEL, GYRO):
+        missing = [role for role in roles if role not in columns]
+        if missing and (roles == ACCEL or len(missing) < len(roles)):
+            raise CollarError(
+                f"{path} has no column for {missing[0]}", "name it with ", Option("columns")
+            )
+    return columns
+
+
+def _device(table: Table, columns: list[int]) -> list[int]:
+    """The column that tells most devices apart. One of row numbers or readings tells none."""
+    counts = {}
+    for column in columns:
+        cells = table.cells(column)
+        is_reading = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells)
+        if 2 * len(set(cells)) <= len(cells) and not is_reading:
+            counts[column] = len(set(cells))
+    return [max(counts, key=counts.__getitem__)] if counts else []
+
+
+def _numeric(layout: Layout) -> list[int]:
+    return [*layout.axes, layout.columns.get("t", layout.axes[0])]
+
+
+def _is_units_row(layout: Layout, row: list[str]) -> bool:
+    """Some loggers put the units on a line of their own, under the headings."""
+    no_values = not any(re.search("[013-9]", row[column]) for column in layout.axes)
+    return no_values and unit_of(row[layout.columns["ax"]], "ax") is not None
+
+
+def _take_units(path: Path, layout: Layout, cells: list[str]) -> None:
+    for roles in _QUANTITIES:
+        names = [cells[layout.columns[role]] for role in roles if role in layout.columns]
+        units = set(filter(None, (unit_of(name, roles[0]) for name in names)))
+        if len(units) > 1:
+            raise CollarError(f"{path}: columns {listed(names)} differ in their units")
+        if units:
+            layout.stated_units[roles[0]] = units.pop()
+
+
+def _find_date(layout: Layout, row: list[str], options: ReadOptions) -> None:
+    """Keep a date column only where the times lack a date, and find it under any heading."""
+    headed = layout.columns.pop("date", None)
+    if "t" not in layout.columns or not row or options.columns.get("date") == "":
+        return
+    if layout.clock_times and re.match(DATE, row[layout.columns["t"]]):
+        return
+    dated = [
+        column
+        for column, cell in enumerate(row[: len(layout.names)])
+        if re.fullmatch(DATE, cell) and not cell.isdecimal()
+        if column not in layout.columns.values()
+    ]
+    if layout.clock_times and headed is not None:
+        layout.columns["date"] = headed
+    elif dated:
+        layout.columns["date"] = headed if headed in dated else dated[0]

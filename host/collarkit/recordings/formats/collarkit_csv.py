@@ -1,0 +1,24 @@
+"""Our own CSV, as docs/recordings.md describes it and `recordings.writer` writes it."""
+
+from collarkit.errors import CollarError
+from collarkit.recordings.head import Head
+from collarkit.recordings.layout import Layout
+from collarkit.recordings.options import ACCEL, GYRO, ReadOptions
+
+
+def recognise(head: Head, options: ReadOptions) -> Layout | None:
+    table = head.table_with(*ACCEL)
+    if not table or not table.has_acceleration:
+        return None
+    for role in ("t", *GYRO):
+        if table.candidates.get(role) and not table.find(role):
+            return None
+    if "date" in table.candidates and "t" not in table.candidates:
+        return None
+    return table.layout("collarkit", usual_units={"t": "s", "ax": "g", "gx": "deg/s"})
+
+
+def refuse_newer_version(head: Head) -> None:
+    version = head.search(r"^# *collarkit recording (\d+)", within=1)
+    if version and version[1] != "1":
+        raise CollarError(f"{head.path} is in a newer recording format; upgrade collarkit")

@@ -1,0 +1,42 @@
+"""phyphox: `Time (s)` and three axes with their units, in one file for each sensor.
+
+The files of one experiment share a clock. The gyro's headings were not checked against an export.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from collarkit.recordings.head import Head
+from collarkit.recordings.layout import Layout, Sensor, SensorFile
+from collarkit.recordings.options import ACCEL, ReadOptions
+
+_SENSORS = {
+    "accelerometer": (Sensor.TOTAL, "(?:acceleration)?{}ms2"),
+    "gyroscope": (Sensor.GYRO, "(?:gyroscope)?{}rads"),
+}
+_OTHERS = (
+    "linear acceleration", "linear accelerometer", "gravity", "magnetometer", "location",
+    "barometer", "pressure", "light", "proximity", "orientation",
+)  # fmt: skip
+
+
+def recognise(head: Head, options: ReadOptions) -> Layout | None:
+    table = head.table_with("times", "accelerationxms2")
+    return table.layout("phyphox") if table and table.has_acceleration else None
+
+
+def sensor_file(path: Path, head: Callable[[], Head]) -> SensorFile | None:
+    name = path.name.lower().removesuffix(".csv")
+    if name in _OTHERS and head().search(r"^\W*time \(s\)", within=1):
+        return SensorFile("phyphox", Sensor.OTHER)
+    if name not in _SENSORS:
+        return None
+    sensor, heading = _SENSORS[name]
+    table = head().table_with("times", *map(heading.format, "xyz"))
+    if not table or (sensor is Sensor.TOTAL and "gx" in table.candidates):
+        return None
+    layout = table.layout("phyphox")
+    if sensor is Sensor.GYRO:
+        layout.candidates = {"t": table.find("times"), **table.axes(ACCEL, heading)}
+        layout.stated_units["gx"] = "rad/s"
+    return SensorFile("phyphox", sensor, layout)

@@ -1,0 +1,68 @@
+"""The Sensor Logger app: a folder or zip with `time,seconds_elapsed,z,y,x` for each sensor.
+
+Checked against UNITS.md and CROSSPLATFORM.md in the maker's awesome-sensor-logger, and the
+Metadata.csv of public exports. Accelerometer.csv has gravity removed. On iOS acceleration has the
+opposite sign to Android's and the collar's, unless the app was told to standardise it.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from collarkit.recordings.head import Head, Table
+from collarkit.recordings.layout import Layout, Sensor, SensorFile
+from collarkit.recordings.options import ReadOptions
+
+EXPORT_FOLDER = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
+"""What the app puts in the name of each recording's folder."""
+_FORMAT = "Sensor Logger"
+_SENSORS = {
+    "totalacceleration": Sensor.TOTAL,
+    "accelerometer": Sensor.LINEAR,
+    "gravity": Sensor.GRAVITY,
+    "accelerometeruncalibrated": Sensor.UNCALIBRATED,
+    "gyroscope": Sensor.GYRO,
+}
+_OTHERS = re.compile(
+    "(study)?metadata|annotation|tags|orientation|barometer|microphone|pedometer|activity|network"
+    "|brightness|headphone|heartrate|wristmotion|light|wifi|compass"
+    "|(gyroscope|magnetometer|location|battery|bluetooth|watch).*"
+)
+
+
+def recognise(head: Head, options: ReadOptions) -> Layout | None:
+    table = _table(head)
+    if table and table.find("x") and table.has_acceleration:
+        return table.layout(_FORMAT)
+    return None
+
+
+def sensor_file(path: Path, head: Callable[[], Head]) -> SensorFile | None:
+    name = path.name.lower().removesuffix(".gz").removesuffix(".csv")
+    sensor = _SENSORS.get(name, Sensor.OTHER)
+    if sensor is Sensor.OTHER and not _OTHERS.fullmatch(name):
+        return None
+    if name.endswith("metadata"):
+        return SensorFile(_FORMAT, sensor, inverted=_is_inverted(head()))
+    if not any(head().lines):
+        return SensorFile(_FORMAT, Sensor.OTHER)
+    table = _table(head())
+    if not table or (sensor is not Sensor.OTHER and not table.has_acceleration):
+        return None
+    units = {"gx": "rad/s"} if sensor is Sensor.GYRO else {}
+    return SensorFile(_FORMAT, sensor, table.layout(_FORMAT, stated_units=units))
+
+
+def _table(head: Head) -> Table | None:
+    tables = head.tables("seconds.?elapsed")
+    return next(
+        (each for each in tables if each.find("time") and each.find("secondselapsed")), None
+    )
+
+
+def _is_inverted(metadata: Head) -> bool:
+    for table in metadata.tables("platform"):
+        if table.find("platform") and table.rows:
+            said = dict(zip(table.keys, map(str.lower, table.rows[0]), strict=False))
+            return said.get("platform") == "ios" and said.get("standardisation") != "true"
+    return False

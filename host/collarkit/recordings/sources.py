@@ -1,0 +1,96 @@
+"""Groups the files that were found into what is read together, and reads each group."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+
+from numpy.typing import DTypeLike
+
+from collarkit.recordings.folders import FoundFile
+from collarkit.recordings.formats import find_sensor_file
+from collarkit.recordings.formats.sensor_logger import EXPORT_FOLDER
+from collarkit.recordings.head import Head, split_head
+from collarkit.recordings.layout import Sensor, SensorFile
+from collarkit.recordings.options import ReadOptions
+from collarkit.recordings.samples import Samples
+from collarkit.recordings.sensor_files import join_sensors
+from collarkit.recordings.streams import TextFile, read_blocks, zipped_tables
+from collarkit.recordings.table import read_signals, to_samples
+
+_Group = dict[TextFile, SensorFile]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table, or the files of one recording whose sensors each have their own."""
+
+    found: FoundFile
+    """What its dog is named after."""
+    file: TextFile
+    sensors: _Group
+    size: int
+
+    @property
+    def named(self) -> bool:
+        return self.found.named and not self.file.member
+
+    def read(
+        self, options: ReadOptions, dtype: DTypeLike, on_read: Callable[[int], None]
+    ) -> Iterator[Samples]:
+        if not self.sensors:
+            signals = read_signals(self.file, options, dtype, on_read)
+            return (to_samples(signal, options) for signal in signals)
+        return join_sensors(self.sensors, options, dtype)
+
+
+def find_sources(files: Sequence[FoundFile], options: ReadOptions) -> list[Source]:
+    found: dict[TextFile, FoundFile] = {}
+    for each in files:
+        members = zipped_tables(each.path) if each.path.suffix.lower() == ".zip" else []
+        # Of other zips only those with one table are read, since nothing says whose the rest are.
+        opened = members if any(_grouped(members, options).values()) else [TextFile(each.path)]
+        found |= dict.fromkeys(opened, each)
+    sources = []
+    for file, group in _grouped(list(found), options).items():
+        size = sum(path.stat().st_size for path in {each.path for each in group or [file]})
+        sources.append(Source(_as_one(found[file]) if group else found[file], file, group, size))
+    return sources
+
+
+def _grouped(files: Sequence[TextFile], options: ReadOptions) -> dict[TextFile, _Group]:
+    """The first file of each recording, with all its sensors' files if it has such."""
+    groups: dict[object, _Group] = {}
+    alone = []
+    for file in files:
+        part = find_sensor_file(file.shown, cache(partial(_head, file, options.encoding)))
+        group = groups.setdefault((file.shown.parent, part.recording), {}) if part else {}
+        sensors = {each.sensor for each in group.values()} - {Sensor.OTHER}
+        if part and part.sensor not in sensors:
+            group[file] = part
+        else:
+            alone.append(file)
+    firsts: dict[TextFile, _Group] = {file: {} for file in alone}
+    for group in groups.values():
+        used = [file for file, part in group.items() if part.sensor is not Sensor.OTHER]
+        # With no sensor of use, only files that their format has vouched for are a group.
+        known = used or [file for file, part in group.items() if part.layout]
+        firsts |= {known[0]: group} if known else {file: {} for file in group}
+    return {file: firsts[file] for file in files if file in firsts}
+
+
+def _head(file: TextFile, encoding: str | None) -> Head:
+    with closing(read_blocks(file.path, encoding, lambda done: None, file.member)) as blocks:
+        # A last line with no line end, as Sensor Logger's metadata has, is a block of its own.
+        return split_head(file.shown, b"".join(islice(blocks, 2)) + b"\n")[0]
+
+
+def _as_one(file: FoundFile) -> FoundFile:
+    """A folder that an app named after one recording stands for a file, and not for a dog."""
+    folder = file.path.parent
+    is_export = file.path.suffix.lower() != ".zip" and re.search(
+        EXPORT_FOLDER, folder.resolve().name
+    )
+    return file._replace(path=folder) if is_export and not file.named else file
