@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -120,9 +121,7 @@ def test_lasting_bouts_cover_each_unbroken_run_and_events_lie_over_them():
     bouts = predict_bouts(model_with_events(), dog)
     assert [bout.start for bout in bouts] == sorted(bout.start for bout in bouts)
     lasting = [bout for bout in bouts if not bout.is_event]
-    holes = [
-        (a.end, b.start) for a, b in zip(lasting, lasting[1:], strict=False) if a.end != b.start
-    ]
+    holes = [(a.end, b.start) for a, b in pairwise(lasting) if a.end != b.start]
     assert (lasting[0].start, holes, lasting[-1].end) == (0, [(50, 50.5)], 239.5)
     assert {bout.label for bout in events_of(bouts)} == {"scratching", "shaking"}
     assert {bout.label for bout in lasting}.isdisjoint({"scratching", "shaking"})

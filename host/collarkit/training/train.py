@@ -141,11 +141,19 @@ def _run(jobs: list[Any], progress: Progress) -> list[Any]:
 def _choose_smoothing(
     by_fold: Sequence[Sequence[Scores]], smoothings: Sequence[int]
 ) -> tuple[Scores, int]:
-    """Each fold is scored with the other folds' choice, so the score is not tuned on itself."""
-    right = np.array([[scores.correct.sum() for scores in fold] for fold in by_fold])
-    choices = (right.sum(axis=0) - right).argmax(axis=1)
-    scores = Scores.joined([fold[choice] for fold, choice in zip(by_fold, choices, strict=True)])
-    return scores, smoothings[right.sum(axis=0).argmax()]
+    """The smoothing with the best mean F1, and the scores.
+
+    Each fold is scored with the other folds' choice, so the score is not tuned on itself.
+    """
+    if len(smoothings) == 1:
+        return Scores.joined([fold[0] for fold in by_fold]), smoothings[0]
+
+    def best(folds: Sequence[Sequence[Scores]]) -> int:
+        by_smoothing = (Scores.joined(parts).by_window for parts in zip(*folds, strict=True))
+        return int(np.argmax([sum(score.f1 for score in each.values()) for each in by_smoothing]))
+
+    chosen = [fold[best([*by_fold[:at], *by_fold[at + 1 :]])] for at, fold in enumerate(by_fold)]
+    return Scores.joined(chosen), smoothings[best(by_fold)]
 
 
 def _adapt(
