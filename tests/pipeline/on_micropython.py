@@ -28,5 +28,6 @@ with open("fifo", "rb") as fifo:
         totals = [motion.jerk_sum, motion.jerk_max, motion.still_count, motion.gyro_sum]
         values = list(pipeline.windows.values)
         labeller = pipeline.labeller
-        event = [labeller.event, list(getattr(labeller, "event_scores", ()))]
-        print(json.dumps([ended, labeller.label, labeller.confidence, totals, values] + event))
+        line = [ended, labeller.label, labeller.confidence, totals, values, labeller.event]
+        line.append(list(getattr(labeller, "event_scores", ())))
+        print(json.dumps(line))
