@@ -14,6 +14,7 @@ from collarkit.reports.score_lines import findings, headline
 from collarkit.reports.training import training_report
 from collarkit.training import diagnosis
 from collarkit.training.bouts import Bout
+from collarkit.training.dataset import prepare
 from collarkit.training.scores import Scores
 
 EVENTS = ("shaking", "scratching")
@@ -142,3 +143,5 @@ def test_a_recipe_without_events_does_not_ask_for_more_of_them():
     assert "Train the default recipe" in page
     assert "More shaking" not in page
     assert "More examples" not in page
+    [_, advice] = prepare([shaker(0)]).notes
+    assert "default recipe learns shaking" in advice

@@ -1,13 +1,15 @@
 """Shows the scores of train and evaluate."""
 
-from collarkit.cli.output import show, show_table
-from collarkit.reports.score_lines import findings, headline
+from collarkit.cli.output import say, show, show_table
+from collarkit.reports.score_lines import LIVE_LABELS_NOTE, findings, headline
 from collarkit.training.scores import Scores
 
 
 def show_scores(scores: Scores) -> None:
     for line in (headline(scores), *findings(scores), f"Split {scores.split}"):
         show(line)
+    if scores.bouts.all_events.not_judged:
+        say("If every real event is marked, --background NAME counts the others as false alarms.")
     if events := scores.bouts.events:
         rows = [[label, *score[:3], _f1(scores, label)] for label, score in events.items()]
         show()
@@ -19,6 +21,8 @@ def show_scores(scores: Scores) -> None:
         ]
         show()
         show_table([["true \\ predicted", *next(iter(confusion.values())), "F1"], *rows])
+        if events:
+            show(LIVE_LABELS_NOTE)
 
 
 def _f1(scores: Scores, label: str) -> str:

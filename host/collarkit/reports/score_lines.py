@@ -5,6 +5,11 @@ from collections.abc import Iterator
 from collarkit.training.bout_scores import BoutScores
 from collarkit.training.scores import Scores
 
+LIVE_LABELS_NOTE = (
+    "These are the labels of each second, not events. "
+    "A window with a very short event in it counts as the behaviour around that event."
+)
+
 
 def headline(scores: Scores) -> str:
     f1 = f"Mean F1 {scores.mean_f1:.1%} over {counted(len(scores.per_label), 'label')}."

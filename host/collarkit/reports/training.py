@@ -8,7 +8,7 @@ from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model
 from collarkit.reports.page import render_page
-from collarkit.reports.score_lines import findings
+from collarkit.reports.score_lines import LIVE_LABELS_NOTE, findings
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
 from collarkit.training.train import Training
@@ -35,6 +35,7 @@ def training_report(training: Training) -> str:
         scores=scores.summary(),
         conditions=_conditions(model),
         findings=list(findings(scores)),
+        live_labels_note=LIVE_LABELS_NOTE,
         events=scores.bouts.events,
         weak_events=diagnosis.weak_events(scores),
         enough_events=diagnosis.ENOUGH_EVENTS,
@@ -61,6 +62,8 @@ def _compiled_size(model: Model) -> int:
 def _conditions(model: Model) -> list[str]:
     given = model.provenance
     words = [] if model.needs_gyro else ["without the gyro"]
+    if given.get("background"):
+        words.append(f"with unlabelled time as {given['background']}")
     if given.get("calibrate"):
         words.append("calibrated")
     if (turn := given.get("turn")) is not None:

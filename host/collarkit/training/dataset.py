@@ -101,6 +101,11 @@ def prepare(
     events = {name: least_windows(lengths[name]) for name in brief if name in seconds}
     if thin := [name for name in found if name not in seconds]:
         notes.append(f"Left out labels with under {enough}: {', '.join(thin)}.")
+        if not with_events and (short := [name for name in event_labels(kept) if name in thin]):
+            notes.append(
+                f"The default recipe learns {', '.join(short)} as events, "
+                f"from {MIN_EVENTS} examples or more."
+            )
 
     lacking = [recording.source for recording in kept if not recording.has_gyro]
     if use_gyro and 0 < len(lacking) < len(kept):
