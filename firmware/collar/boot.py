@@ -45,8 +45,8 @@ def run() -> None:
 
 
 def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
-    # Collecting often packs what stays, which keeps a large piece of the heap whole for a model or
-    # the recorder. Later there is little garbage but the console's.
+    # Collecting often packs what stays, which keeps a large piece of the heap whole. A model needs
+    # one, and so does each file that the journal or the recorder opens.
     gc.threshold(4096)
     # The imports are here so that a broken module counts as a crash.
     from collar.storage import remount
@@ -56,7 +56,6 @@ def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
 
     watchdog.feed()
     app = App(crashes)
-    gc.threshold(16384)
     try:
         while app.uptime.seconds < _HEALTHY_AFTER_S:
             watchdog.feed()

@@ -145,6 +145,20 @@ def test_the_day_so_far_survives_a_restart(collar, back_at, bouts):
     ] == bouts
 
 
+def test_without_heap_to_recall_the_day_the_summary_starts_at_the_restart(collar, monkeypatch):
+    def refuse(*arguments):
+        raise MemoryError
+
+    collar.tell_time("2026-07-07T11:00:00+00:00")
+    collar.spend(30, AWAKE)
+    collar.boot()
+    monkeypatch.setattr("collar.journal.recall.open", refuse, raising=False)
+    collar.tell_time("2026-07-07T11:30:00+00:00")
+    collar.spend(60, ASLEEP)
+    summary = collar.sent("sleep_hourly")[-1]["day_summary"]
+    assert (summary["since"], summary["active_hours"]) == ("2026-07-07T11:30:00Z", 0)
+
+
 @pytest.mark.parametrize("restart", [False, True])
 def test_a_new_dogs_day_holds_nothing_of_the_last_dogs(collar, restart):
     collar.tell_time("2026-07-07T10:00:00+00:00")

@@ -26,6 +26,7 @@ from tests.collars import (
     wait_for,
     write_files,
 )
+from tests.models import largest_default_model
 
 
 def watch(virtual, until_s):
@@ -94,6 +95,19 @@ def test_a_users_files_beside_the_journal_are_left_alone(collar_factory):
     write_files(virtual, dict.fromkeys(notes, "mine"))
     assert hello(virtual)["faults"] == {}
     assert on_board(virtual, f"result = [open(path).read() for path in {notes}]") == ["mine"] * 2
+
+
+def test_a_recording_beside_the_largest_model_outlasts_power_cuts(collar_factory):
+    virtual = collar_factory(speed=200)
+    push(virtual.port, largest_default_model(with_events=True))
+    with connect(virtual.port) as collar:
+        collar.ask("record", do="start", seconds=1200, at_boot=False, dog="", label="")
+        events_until(collar, label_at(70))
+    for _ in range(4):
+        virtual.power_cycle()
+        with connect(virtual.port) as collar:
+            events_until(collar, label_at(130))
+            assert collar.ask("status")["faults"] == {}
 
 
 def test_no_window_spans_a_gap(collar_factory):

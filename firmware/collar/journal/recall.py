@@ -7,7 +7,6 @@ from micropython import const
 from collar.journal import codec
 from collar.journal.epoch import EPOCH_S
 from collar.journal.sleep import LONGEST_HOLE_S, TIMELINE_EPOCHS, Rule
-from collar.settings import is_other_dog
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -25,9 +24,14 @@ _LONGEST_RECORD = const(2048)
 def recall(store: "Store", boot: str, boot_unix_s: int) -> "Iterator[Rule | None]":
     """Yields None after each short step, then the rule as it would be without the restarts."""
     rule = Rule(())
-    for step, _ in enumerate(_replay(store, rule, {boot: boot_unix_s})):
-        if not step % _RECORDS_PER_STEP:
-            yield None
+    try:
+        for step, _ in enumerate(_replay(store, rule, {boot: boot_unix_s})):
+            if not step % _RECORDS_PER_STEP:
+                yield None
+    except MemoryError:
+        # A recording beside a large model can leave too little heap. The day's summary then starts
+        # at this boot, as its `since` says. A crash would interrupt the recording.
+        rule.clear()
     yield rule
 
 
@@ -49,8 +53,11 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
         if kind == codec.CONTEXT:
             context = json.loads(payload)
             boot_unix_s = boots.get(context.get("boot"))
-            if is_other_dog(dog, context.get("dog", dog)):
-                rule.clear()
+            if dog and dog != context.get("dog", dog):
+                from collar.settings import is_other_dog  # seldom needed, and the heap is short
+
+                if is_other_dog(dog, context["dog"]):
+                    rule.clear()
             dog = context.get("dog", dog)
         if not boot_unix_s or kind in (codec.LABEL, codec.EVENTS):
             continue
