@@ -98,8 +98,8 @@ EXPORTED = {
         *G,
     ),
     "Serial Plotter": "Booting v2\nz:3,gx:1\n"
-    + lines("ms:{},ax:{},ay:{},az:{}\r\n", N * 10, *G) + "ms:4000,ax:0.1,ay:0.1,az:0.9",
-    "Serial Monitor": lines("09:41:{:06.3f} -> Accel (g): X={} Y={} Z={}\n", T, *G),
+    + lines("ms:{},ax:{},ay:{},az:{}\r\n", N * 10, *G) + "ms:4000,ax:0.1,ay:0.",
+    "Serial Monitor": lines("09:41:{:06.3f} -> Accel (g): X={} Y={} Z={}\n", T, *G).strip(),
     "Adafruit": "MPU6050 Found!\n"
     + lines(
         "t = {} s\nAcceleration X: {}, Y: {}, Z: {} m/s^2\nRotation X: {}, Y: {}, Z: {} rad/s\n"
@@ -127,7 +127,10 @@ EXPORTED = {
     ),
     "empty columns": table("time,timestamp,ax,ay,az,gx,gy,gz", same(""), T, *G, *[same("")] * 3),
     "a counter that wraps": table("micros,ax,ay,az", (N * 10_000 - 1_000_001) % 2**32, *G),
-    "a row's id": table("id,t,ax,ay,az", N, T, *G),
+    "a row's id": table("id,t,ax,ay,az,tag", N, T, *G, np.where(N == 9, "bark", "")),
+    "full-width brackets": table(
+        "time,x,y,z" + "".join(f",As{axis}\uff08°/s\uff09" for axis in "XYZ"), T, *G, *DPS
+    ),
 }  # fmt: skip
 WITHOUT_GYRO = (
     "Shimmer Capture", "Gulf Coast X16", "Axy, year day month", "Serial Plotter", "Serial Monitor",
@@ -238,6 +241,7 @@ REFUSED = {
     "line 202: time goes backwards": table("micros,ax,ay,az", N % 200 * 1e4 + 3e9 * (T < 2), *G),
     "line 4: .* follows an unfinished": "ax=0 ay=0 az=1\n" * 2 + "ax=0 ay=0\nax=0 ay=0 az=1\n",
     "line 3: ay is '0x'": "ax=0 ay=0 az=1\n" * 2 + "ax=0 ay=0x az=1\n",
+    "'neck', 'back' take turns.*'device': '2'": table("t,on,x,y,z", T, ["neck", "back"] * 200, *G),
     "epoch means": "Device Type,GENEActiv\n2025-04-12 09:41:07:000" + ",1" * 11 + "\n",
 }
 

@@ -1,10 +1,18 @@
 """Gives each role one column, from what the format found and what the user named."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from collarkit.errors import CollarError, Option
-from collarkit.recordings.cells import decimal_mark, listed, name_key, quoted, split_line
+from collarkit.recordings.cells import (
+    decimal_mark,
+    is_number,
+    listed,
+    name_key,
+    quoted,
+    split_line,
+)
 from collarkit.recordings.clock_times import DATE, has_time
 from collarkit.recordings.head import Table
 from collarkit.recordings.headings import unit_of
@@ -12,6 +20,7 @@ from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ACCEL, GYRO, ReadOptions
 
 _QUANTITIES = (("t",), ACCEL, GYRO)
+_MOST_DEVICES = 8
 
 
 def settle(path: Path, layout: Layout, lines: list[str], options: ReadOptions) -> None:
@@ -23,6 +32,8 @@ def settle(path: Path, layout: Layout, lines: list[str], options: ReadOptions) -
     layout.columns = _choose(path, layout, table, options)
     if "label" in layout.columns:
         layout.label_columns = [layout.columns["label"]]
+    if "device" not in {*layout.columns, *options.columns} and "dog" not in layout.columns:
+        _refuse_turns(path, layout, table)
     layout.behaviours = options.behaviours or layout.behaviours
     _take_units(path, layout, layout.names)
     rows = [row for row in table.rows if len(row) > max(_numeric(layout))]
@@ -102,9 +113,29 @@ def _device(table: Table, columns: list[int]) -> list[int]:
     for column in columns:
         cells = table.cells(column)
         is_reading = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells)
-        if 2 * len(set(cells)) <= len(cells) and not is_reading:
+        if all(cells) and 2 * len(set(cells)) <= len(cells) and not is_reading:
             counts[column] = len(set(cells))
     return [max(counts, key=counts.__getitem__)] if counts else []
+
+
+def _refuse_turns(path: Path, layout: Layout, table: Table) -> None:
+    """A few names that take turns from row to row are devices', whatever their heading."""
+    for column in set(range(len(layout.names))) - {
+        *layout.columns.values(),
+        *layout.label_columns,
+    }:
+        cells = table.cells(column)
+        changes = sum(before != after for before, after in pairwise(cells))
+        if not (len(set(cells)) <= _MOST_DEVICES < changes and 2 * changes > len(cells)):
+            continue
+        if all(cell and not is_number(cell) for cell in cells):
+            raise CollarError(
+                f"{path}: in {quoted(layout.names[column])}, {listed(cells)} take turns",
+                "if they are devices give ",
+                Option("columns", {"device": str(column + 1)}),
+                ", and if not ",
+                Option("columns", {"device": ""}),
+            )
 
 
 def _numeric(layout: Layout) -> list[int]:
@@ -137,7 +168,7 @@ def _find_date(layout: Layout, row: list[str], options: ReadOptions) -> None:
     dated = [
         column
         for column, cell in enumerate(row[: len(layout.names)])
-        if re.fullmatch(DATE, cell) and not cell.isdecimal()
+        if re.fullmatch(DATE, cell) and re.search(r"/|[-. ]\d{4}$|^\d{4}-", cell)
         if column not in layout.columns.values()
     ]
     if layout.clock_times and headed is not None:

@@ -73,6 +73,7 @@ def squash(heading: str) -> str:
 @lru_cache(maxsize=1000)
 def recognise(heading: str) -> Heading | None:
     """A bare axis is acceleration unless its unit says otherwise."""
+    heading = _normalised(heading)
     whole, bare = squash(heading), squash(_BRACKETS.sub("", heading))
     if re.fullmatch("[xyz](?:axis)?", bare) and whole != bare and not unit_of(heading, "ax"):
         is_gyro = unit_of(heading, "gx") and re.search("/|dps", heading, re.IGNORECASE)
@@ -85,14 +86,18 @@ def recognise(heading: str) -> Heading | None:
 
 def unit_of(heading: str, role: str) -> str | None:
     """The unit that ends a heading, as in `t_ms`, `AccX(g)` or `gyro x [rad/s]`."""
-    # A degree sign that was not saved as UTF-8 arrives as the replacement character.
-    heading = re.sub("[°º\ufffd](?=/)", "deg", heading)
+    heading = _normalised(heading)
     words = [squash(word) for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading) if word]
     for start in range(len(words)):
         for unit, spellings in _UNIT_SPELLINGS[role[0]].items():
             if re.fullmatch(spellings, "".join(words[start:])):
                 return unit
     return None
+
+
+def _normalised(heading: str) -> str:
+    # A degree sign that was not saved as UTF-8 arrives as the replacement character.
+    return unicodedata.normalize("NFKC", re.sub("[°º\ufffd]+(?=/)", "deg", heading))
 
 
 def _pattern(role: str, spelling: str) -> re.Pattern[str]:

@@ -7,23 +7,28 @@ Behaviours of different categories can go on together, so each category counts a
 import re
 from itertools import groupby, pairwise
 from pathlib import Path
-from statistics import median
+from statistics import median, mode
 
 from collarkit.labels.formats.tables import find_table
 from collarkit.labels.spans import Entry, Span
-from collarkit.recordings.cells import clean_name
+from collarkit.recordings.cells import clean_name, name_key
 
 _READING = re.compile(r"-?\d+[.,]\d+")
 
 
 def read(path: Path, text: str) -> list[Entry] | None:
-    """Returns None unless the first column is headed Time and the others hold no readings."""
+    """Returns None unless a column is headed Time and the others hold no readings."""
     table = find_table(
         path, text, {"time": "times?", "category": "(?!times?$).+"}, {"time", "category"}
     )
-    if not table or table.columns["time"] != 0 or len(table.rows) < 2:
+    if not table or len(table.rows) < 2:
         return None
-    if any(_READING.fullmatch(cell) for _, cells in table.rows for cell in cells[1:]):
+    sheet = {
+        category: ["".join(cells[column : column + 1]) for _, cells in table.rows]
+        for column, category in enumerate(table.names)
+        if column != table.columns["time"]
+    }
+    if any(_READING.fullmatch(cell) for cells in sheet.values() for cell in cells):
         return None
     times = [table.time(line, cells, "time") for line, cells in table.rows]
     step = median(later - earlier for earlier, later in pairwise(times))
@@ -37,11 +42,12 @@ def read(path: Path, text: str) -> list[Entry] | None:
             )
     edges = [*times, round(times[-1] + step, 6)]
     entries = []
-    for column, category in enumerate(table.names[1:], 1):
+    for category, cells in sheet.items():
         row = 0
-        for cell, same in groupby("".join(cells[column : column + 1]) for _, cells in table.rows):
-            start, row = row, row + len(list(same))
-            span = Span(edges[start], edges[row], clean_name(cell))
+        for _, same in groupby(cells, name_key):
+            spellings = list(same)
+            start, row = row, row + len(spellings)
+            span = Span(edges[start], edges[row], clean_name(mode(spellings)))
             entries.append(Entry(span, clean_name(category)))
     if len({entry.subject for entry in entries if entry.span.label}) == 1:
         return [Entry(entry.span) for entry in entries]

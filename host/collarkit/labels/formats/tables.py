@@ -172,7 +172,7 @@ def paired_edges(table: Table, program: str) -> Iterator[Entry]:
     started: dict[tuple[str, ...], list[tuple[int, float]]] = {}
     for line, cells in table.rows:
         time = table.time(line, cells, "time")
-        edge = table.cell(cells, "edge").upper().removeprefix("STATE ")
+        edge = clean_name(table.cell(cells, "edge")).upper().removeprefix("STATE ")
         key = (name_key(table.cell(cells, role)) for role in ("label", "subject", "observation"))
         starts = started.setdefault(tuple(key), [])
         if edge == "START":

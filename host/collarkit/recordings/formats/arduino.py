@@ -7,7 +7,7 @@ sensor. No maker defines these, so a log is known by its lines repeating the sam
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +16,12 @@ from collarkit.recordings.cells import quoted
 from collarkit.recordings.formats import refusals
 from collarkit.recordings.head import Head, Table
 from collarkit.recordings.headings import recognise as role_of
+from collarkit.recordings.headings import squash
 from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ACCEL, ReadOptions
 
 _ARRIVAL = re.compile(r"\W*(\d\d:\d\d:\d\d[.:]\d{3}) ?(?:->|>|\])")
-_ARRIVAL_NAME = "logging time"
+_ARRIVAL_NAME = "loggingtime"
 _NAMED_VALUE = re.compile(
     r'(?<![A-Za-z])(?P<name>[A-Za-z][\w ()\[\]/^°²-]{0,40}?)"? *[:=]\s*"?'
     r'(?P<value>\d[\d:.]*?|[^\s,;|"}:=]+?)'
@@ -36,20 +37,27 @@ class _Value(NamedTuple):
     text: str
     unit: str | None = None
 
+    @property
+    def key(self) -> str:
+        return _key(self.name)
+
+
+_key = lru_cache(maxsize=1000)(squash)
+
 
 def recognise(head: Head, options: ReadOptions) -> Layout | None:
     if not head.search(r'z[^:=,;]{0,12}[:=]\s*"?-?\d'):
         return None
     lines = [_values(line) for line in head.lines]
-    names = [tuple(value.name for value in line) for line in lines]
+    names = [tuple(value.key for value in line) for line in lines]
     # A log may begin with greetings, or in the middle of a line.
     repeated = (n for n, own in enumerate(names) if _names_data(own) and own in names[n + 1 :])
     start = next(repeated, None)
     if start is None:
         return None
     stop = names.index(names[start], start + 1)
-    sample = {value.name: value.unit for line in lines[start:stop] for value in line}
-    headings = [f"{name} ({unit})" if unit else name for name, unit in sample.items()]
+    sample = {value.key: value for line in lines[start:stop] for value in line}
+    headings = [f"{name} ({unit})" if unit else name for name, _, unit in sample.values()]
     table = Table(",", start, headings, [])
     if 4 * sum(map(bool, names[start:])) < sum(map(bool, head.lines[start:])):
         return None
@@ -68,6 +76,7 @@ def _names_data(names: tuple[str, ...]) -> bool:
 
 
 def _values(line: str) -> list[_Value]:
+    line = line.replace("\N{NO-BREAK SPACE}", " ").strip()
     arrival = _ARRIVAL.match(line)
     values, sensor, end = [], "", arrival.end() if arrival else 0
     for match in _NAMED_VALUE.finditer(line, end, _LONGEST_LINE):
@@ -91,12 +100,10 @@ def _as_table(
     number = layout.header_lines
     for block in blocks:
         *lines, unfinished = block.decode(errors="replace").split("\n")
-        # Only a value that is followed by another is sure to be whole.
-        is_whole = (last := _values(unfinished)) and last[-1].name not in needed
         rows = []
-        for line in [*lines, unfinished] if is_whole else lines:
+        for line in [*lines, unfinished] if _values(unfinished) else lines:
             number += 1
-            values = {value.name: value.text for value in _values(line.strip())}
+            values = {value.key: value.text for value in _values(line)}
             repeats = (values.keys() & sample.keys() & needed) - {_ARRIVAL_NAME}
             garbled = not values and re.search(r"\d", _ARRIVAL.sub("", line))
             if repeats or (garbled and not line.startswith("# ")):
@@ -110,4 +117,5 @@ def _as_table(
                 sample = {}
             else:
                 rows.append("")
-        yield "".join(f"{row}\n" for row in rows).encode()
+        # A last line with no end stays so, and is judged as a table's would be.
+        yield "\n".join(rows if len(rows) > len(lines) else [*rows, ""]).encode()

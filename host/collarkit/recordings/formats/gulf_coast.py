@@ -31,7 +31,7 @@ def recognise(head: Head, options: ReadOptions) -> Layout | None:
         scale = head.search(rf"^\W*{sensor}\W+\d+\W+([\d.]+)\W+\d+\W+(g|dps)\b")
         if scale and is_counts(scale[1]):
             layout.stated_units[role] = scale[1]
-    if model := head.search(r"title.*\bX16-(1c)?", within=10):
+    if model := head.search(r"title.*\bX16\W(1c)?", within=10):
         layout.usual_units["ax"] = "1024" if model[1] else "2048"
     return layout
 

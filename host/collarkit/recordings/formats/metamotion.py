@@ -42,6 +42,8 @@ def sensor_file(path: Path, head: Callable[[], Head]) -> SensorFile | None:
         return SensorFile(recording, sensor)
     if len(axes) < len(ACCEL) or table.has_acceleration == (sensor is Sensor.GYRO):
         return None
+    if any("e" in cell.lower() for cell in table.cells(table.find("epoch?ms")[0])):
+        return None  # A spreadsheet has rounded the epochs to 1.74E+12, so none can be paired.
     layout = table.layout("MetaMotion")
     others = {role: each for role, each in layout.candidates.items() if role in ("label", "dog")}
     layout.candidates = {"t": table.find("epoch?ms"), **axes, **others}

@@ -49,6 +49,8 @@ def sensor_file(path: Path, head: Callable[[], Head]) -> SensorFile | None:
     table = _table(head())
     if not table or (sensor is not Sensor.OTHER and not table.has_acceleration):
         return None
+    if sensor is Sensor.OTHER and not name.startswith(("gyroscope", "magnetometer")):
+        return SensorFile(_FORMAT, sensor)  # Given alone, a watch's file may still be of use.
     units = {"gx": "rad/s"} if sensor is Sensor.GYRO else {}
     return SensorFile(_FORMAT, sensor, table.layout(_FORMAT, stated_units=units))
 

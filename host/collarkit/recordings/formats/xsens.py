@@ -43,7 +43,8 @@ def recognise(head: Head, options: ReadOptions) -> Layout | None:
 
 
 def _usual_step(table: Table, column: int) -> int:
-    ticks = [int(cell) for cell in table.cells(column) if re.fullmatch("[0-9]{1,10}", cell)]
+    cells = (re.fullmatch(r"([0-9]{1,10})(?:[.,]0+)?", cell) for cell in table.cells(column))
+    ticks = [int(cell[1]) for cell in cells if cell]
     steps = sorted(later - earlier for earlier, later in pairwise(ticks))
     return max(0, steps[len(steps) // 2]) if steps else 0
 
