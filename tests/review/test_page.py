@@ -9,8 +9,10 @@ from contextlib import ExitStack
 
 import pytest
 
+import collarkit
 from collarkit.labels.reader import read_labels
-from tests.review.outing import DRIFT, SCRATCHES, SHAKES, in_video, write_video
+from collarkit.training.bouts import predict_bouts
+from tests.review.outing import DRIFT, SCRATCHES, SHAKES, in_video, write_outing, write_video
 
 FRAME_S = 1 / 30
 
@@ -127,7 +129,7 @@ def saved(recording):
     return read_labels(recording.with_name("park.review.csv"))
 
 
-def test_from_lining_up_to_a_model(open_tab, start_review, recording, cli):
+def test_from_lining_up_to_a_model_that_catches_the_events(open_tab, start_review, recording, cli):
     video = write_video(recording.with_name("park.webm"))
     _, address = start_review(recording, "--video", video)
     tab = open_tab(address)
@@ -176,6 +178,14 @@ def test_from_lining_up_to_a_model(open_tab, start_review, recording, cli):
     command = tab.page.inner_text("#train-background").split()
     model = recording.with_name("my-model")
     assert cli(*[model if word == "my-model" else word for word in command[1:]]).status == 0
+
+    [other_day] = collarkit.read(write_outing(recording.with_name("other.csv"), seed=4))
+    bouts = predict_bouts(collarkit.load_model(model), other_day)
+    found = [bout for bout in bouts if bout.label == "scratching"]
+    caught = [any(b.start < end and b.end > start for b in found) for start, end in SCRATCHES]
+    assert sum(caught) >= len(SCRATCHES) - 1
+    assert len(found) <= len(SCRATCHES) + 2
+    assert all(bout.end - bout.start < 7 for bout in found)
 
 
 def test_editing_and_correcting_survive_two_tabs_and_a_kill(open_tab, start_review, recording):

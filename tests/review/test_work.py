@@ -64,8 +64,9 @@ def test_accepting_a_guess_replaces_a_wrong_label_but_keeps_an_event_within_it()
 
 
 def test_accepting_all_changes_no_label_and_leaves_no_slivers():
-    guesses = [Span(0, 10.5, "lie"), Span(10.5, 20, "walk"), Span(14, 14.6, "shake")]
-    work = work_of((4, 10, "sit")).accept_all(guesses)
+    bouts = [Span(0, 10.5, "lie"), Span(10.5, 14.2, "walk"), Span(14.2, 14.5, "sit")]
+    bouts.append(Span(14.5, 20, "walk"))
+    work = work_of((4, 10, "sit")).accept_all(bouts, [Span(14, 14.6, "shake")])
     assert spans(work) == [
         (0, 4, "lie"),
         (4, 10, "sit"),

@@ -129,15 +129,13 @@ class Review:
             self.future.clear()
             self._gesture = None
 
-    def guesses_between(self, start: float, end: float) -> list[Span]:
-        """The guesses that could become labels, cut to the stretch. An event is not cut."""
-        return [
-            Span(guess.start, guess.end, guess.label)
-            if guess.is_event
-            else Span(max(guess.start, start), min(guess.end, end), guess.label)
-            for guess in self.guesses
-            if guess.label != UNKNOWN and guess.start < end and guess.end > start
-        ]
+    def guesses_between(self, start: float, end: float) -> tuple[list[Span], list[Span]]:
+        """The lasting bouts, cut to the stretch, and the whole events. None is `unknown`."""
+        known = [g for g in self.guesses if g.label != UNKNOWN and g.start < end and g.end > start]
+        return (
+            [Span(max(g.start, start), min(g.end, end), g.label) for g in known if not g.is_event],
+            [Span(g.start, g.end, g.label) for g in known if g.is_event],
+        )
 
     def doubts(self) -> list[Doubt]:
         return find_doubts(self.guesses, self.work.labels)

@@ -147,7 +147,7 @@ def _edited(work: Work, body: Json, review: Review) -> Work:
         case "accept":
             return work.accept(_span(body))
         case "accept_all":
-            return work.accept_all(review.guesses_between(*_stretch(body)))
+            return work.accept_all(*review.guesses_between(*_stretch(body)))
         case "dismiss":
             return work.dismiss(_span(body))
         case "pair":

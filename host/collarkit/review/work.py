@@ -118,9 +118,10 @@ class Work:
         ]
         return self.mark(*guess).with_labels(short)
 
-    def accept_all(self, guesses: Iterable[Span]) -> Self:
-        """Make guesses labels, but only in time that has none yet."""
-        whole = Work().with_labels(Label(*guess) for guess in guesses).labels
+    def accept_all(self, bouts: Iterable[Span], events: Iterable[Span]) -> Self:
+        """Make guesses labels, with the events on top, but only in time that has none yet."""
+        beneath = Work().with_labels(Label(*bout) for bout in bouts)
+        whole = beneath.with_labels(Label(*event) for event in events).labels
         pieces = set(Work(whole).with_labels(self.labels).labels) - set(self.labels)
         uncut = {label[:2] for label in whole}
         new = [each for each in pieces if each[:2] in uncut or each.length >= _SHORTEST_REST_S]

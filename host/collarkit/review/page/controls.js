@@ -82,9 +82,10 @@ function behaviourOf(event) {
 }
 
 function onKeyDown(event) {
-  const presses = event.target.matches("button") && [" ", "Enter"].includes(event.key);
+  const ownKeys = { BUTTON: [" ", "Enter"], SELECT: ["ArrowUp", "ArrowDown", "Enter"] };
+  const isItsOwn = ownKeys[event.target.tagName]?.includes(event.key);
   if (event.target.matches("input") && event.key === "Escape") event.target.blur();
-  if (presses || event.target.closest("input, select, dialog")) return;
+  if (isItsOwn || event.target.closest("input, dialog")) return;
   const behaviour = behaviourOf(event);
   const control = CONTROLS.find(({ keys }) => keys.includes(keyName(event)));
   if (!behaviour && !control) return;
