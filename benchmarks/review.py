@@ -127,7 +127,9 @@ def main() -> None:
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
         for hours in (1, 24):
             time_page(browser, built(folder / f"{hours}h.csv", build_hours, hours))
     if data := os.environ.get("COLLAR_DATA"):

@@ -26,7 +26,9 @@ def browser():
         give_up("the page's tests need Playwright, which `make test` installs")
     with sync_playwright() as playwright:
         try:
-            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            chromium = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+            )
         except Error as error:
             give_up(
                 "the page's tests need `chromium` on the PATH, or `playwright install chromium`: "

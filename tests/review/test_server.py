@@ -48,6 +48,13 @@ def test_only_the_page_and_the_video_are_served(client, recording):
         assert (part.status_code, part.data, part.mimetype) == (206, b"234", "video/mp4")
 
 
+def test_the_rest_of_a_long_video_comes_in_pieces(client, recording):
+    recording.with_name("video.html").write_bytes(bytes(5_000_000))
+    for first, last in ((10, 4194313), (4194314, 4999999)):
+        with client.get("/token/video", headers={"Range": f"bytes={first}-"}) as part:
+            assert part.headers["Content-Range"] == f"bytes {first}-{last}/5000000"
+
+
 @pytest.mark.parametrize("is_other_server", [False, True])
 def test_an_edit_on_an_old_view_is_refused_and_gets_the_latest(client, recording, is_other_server):
     other = client_of(recording) if is_other_server else client

@@ -1,5 +1,6 @@
 """What the page asks of a review, as JSON over HTTP. Times are the recording's, in seconds."""
 
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict
@@ -24,6 +25,7 @@ Json = dict[str, Any]
 
 _MOST_POINTS = 8000
 _LATEST_S = 1e7
+_VIDEO_PIECE = 4 * 2**20
 _STALE = (
     "The labels were changed in another tab or program, so your last edit was not made. "
     "This page now shows the latest"
@@ -43,6 +45,9 @@ def routes(review: Review, spell: Callable[[Option], str] = str) -> Blueprint:
     def video() -> Response:
         if not review.video:
             abort(404)
+        # A browser asks for all the rest and then stops reading, which would hold up Ctrl-C.
+        if rest := re.fullmatch(r"bytes=(\d{1,18})-", request.headers.get("Range", "")):
+            request.environ["HTTP_RANGE"] = f"{rest[0]}{int(rest[1]) + _VIDEO_PIECE - 1}"
         # Browsers tell the format from the content. This type only keeps it from being a page.
         return send_file(review.video.resolve(), "video/mp4", download_name="video")
 

@@ -15,8 +15,8 @@ from collarkit.review.routes import routes
 
 _HOST = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
-# A browser keeps a connection open for each video that it is part of the way through.
-_THREADS = 24
+# An edit must not wait behind the video, the shakes and the guesses of a few tabs.
+_THREADS = 16
 _LONGEST_REQUEST = 64 * 1024
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

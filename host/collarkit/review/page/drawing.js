@@ -33,7 +33,9 @@ new ResizeObserver(redraw).observe(canvas);
 
 function draw() {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+  const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width === pixels[0] && canvas.height === pixels[1]) pen.reset();
+  else [canvas.width, canvas.height] = pixels;
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "12px system-ui, sans-serif";
   pen.textBaseline = "middle";

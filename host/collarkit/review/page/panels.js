@@ -114,7 +114,7 @@ function showPlayhead() {
 
 function guessAdvice() {
   const { model } = state.recording;
-  if (!model) return "Once you have trained a model, review with --model to see its guesses here.";
+  if (!model) return "To see a model's guesses here, give --model to collar review.";
   if (state.guessProblem) return `There are no guesses: ${state.guessProblem}.`;
   if (!state.guesses) return `${model} is looking at the recording…`;
   const guess = guessAt(state.time);
