@@ -235,8 +235,8 @@ def test_editing_and_correcting_survive_two_tabs_and_a_kill(open_tab, start_revi
 
     # A label that is still growing is kept too.
     tab.click(200)
-    tab.press("2", "Space")
-    tab.page.locator("#behaviours .marking", has_not_text="none yet").wait_for()
+    with tab.page.expect_response("**/edit"):
+        tab.press("2", "Space")
     server.kill()
     tab.shows("#saved", "has stopped")
     assert any(

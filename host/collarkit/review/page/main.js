@@ -20,7 +20,7 @@ say(recording.notes.join(" "));
 update({ recording, work });
 showAll();
 connectControls();
-addEventListener("focus", refresh);
+addEventListener("focus", () => refresh().catch((error) => complain(error.message)));
 
 if (recording.video) {
   openVideo();

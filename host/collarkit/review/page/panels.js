@@ -24,6 +24,7 @@ function showLineUp() {
   let advice = state.shakes?.length === 0
     ? "No shake was found. Pause it where a sharp movement begins, then Shift-click that moment in the Shakes row."
     : "Pause it where the collar's shake begins, then click that shake's ▼ in the Shakes row below.";
+  if (!state.shakes) advice = "Looking for shakes in the signal…";
   if (pairs.length) {
     advice = "Do the same for the last shake, to correct the drift.";
   }

@@ -1,6 +1,6 @@
 // The stretch of time that the timeline shows, and fetching the signal for it.
 
-import { clamp } from "./format.js";
+import { clamp, complain } from "./format.js";
 import { get } from "./server.js";
 import { extent, middle, state, update } from "./state.js";
 
@@ -46,6 +46,8 @@ async function fetchSignal() {
   isFetching = true;
   try {
     update({ signal: { ...await get("signal", query), ...query, length } });
+  } catch (error) {
+    return complain(error.message);
   } finally {
     isFetching = false;
   }
