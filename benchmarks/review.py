@@ -27,18 +27,26 @@ RANKS = (1, 3, 10)
 Labelled = tuple[Recording, list[Span]]
 
 
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def time_page(browser: Browser, recording: Path) -> None:
     for saved in recording.parent.glob(f"{recording.stem}.review.*"):
         saved.unlink()
     page = browser.new_page(viewport={"width": 1366, "height": 680})
     collar = Path(sys.executable).with_name("collar")
     command = [collar, "review", recording, "--model", "starter", "--no-browser"]
-    started = time.perf_counter()
+    started, used = time.perf_counter(), 0
 
     def lap(what: str) -> None:
-        nonlocal started
+        nonlocal started, used
         seconds, started = time.perf_counter() - started, time.perf_counter()
-        print(f"{seconds:6.2f} s, {seconds / OPENING_TARGET_S:4.0%} of 3 s  {recording}: {what}")
+        # The server's processor time means something on a busy machine too.
+        before, used = used, processor_seconds(server.pid)
+        share = f"{seconds / OPENING_TARGET_S:4.0%} of 3 s"
+        print(f"{seconds:6.2f} s, {share}, {used - before:5.2f} s of CPU  {recording}: {what}")
 
     def press(key: str, path: str) -> int:
         with page.expect_response(lambda response: path in response.url) as answer:

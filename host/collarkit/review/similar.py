@@ -60,14 +60,8 @@ class SimilarityIndex:
         used = [examples[index] for index in np.unique(spread)]
         starts, ends, distances = np.concatenate([self._compare(each) for each in used], axis=1)
         are_bursts = np.median([_fit(each, self._burst(each)) for each in used]) >= _LEAST_FIT
-        taken: list[Stretch] = []
-
-        def take(start: float, end: float) -> None:
-            taken.append((start, end))
-            distances[(starts < end + _APART_S) & (ends > start - _APART_S)] = np.inf
-
-        for stretch in (*examples, *skip):
-            take(*stretch)
+        taken = [*examples, *skip]
+        distances[_near(starts, ends, taken)] = np.inf
         matches: list[Match] = []
         while len(matches) < count and np.isfinite(distances).any():
             best = distances.argmin()
@@ -76,7 +70,8 @@ class SimilarityIndex:
             if _fit(burst, found) and not any(_fit(burst, other) for other in taken):
                 found = burst
             matches.append(Match(round(found[0], 2), round(found[1], 2), float(distances[best])))
-            take(*found)
+            taken.append(found)
+            distances[_near(starts, ends, [found])] = np.inf
         return matches
 
     def _compare(self, example: Stretch) -> NDArray[np.float64]:
@@ -107,6 +102,15 @@ class SimilarityIndex:
         sums = np.cumsum(level - threshold)
         last = int(np.argmax(sums - np.minimum.accumulate(sums)))
         return float(times[np.argmin(sums[: last + 1])]), float(times[last])
+
+
+def _near(
+    starts: NDArray[np.float64], ends: NDArray[np.float64], others: Sequence[Stretch]
+) -> NDArray[np.bool_]:
+    """Whether each stretch overlaps one of the others, or nearly does."""
+    other_starts, other_ends = np.sort(others, axis=0).T
+    begun = np.searchsorted(other_starts, ends + _APART_S)
+    return np.asarray(begun > np.searchsorted(other_ends, starts - _APART_S, "right"))
 
 
 def _fit(first: Stretch, second: Stretch) -> float:
