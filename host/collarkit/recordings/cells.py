@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from collarkit.text import from_spreadsheet_cell
 
@@ -45,6 +46,7 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return "," if "," in numbers and "." not in numbers else "."
 
 
+@lru_cache(maxsize=4096)
 def clean_name(cell: str) -> str:
     """A label or a dog's name, in one spelling of its spaces and accents."""
     return from_spreadsheet_cell(
@@ -52,6 +54,7 @@ def clean_name(cell: str) -> str:
     )
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What names that mean the same have in common."""
     return unicodedata.normalize("NFKC", clean_name(name)).casefold().rstrip(".")

@@ -33,7 +33,8 @@ class Names:
         if column is None:
             return np.full(len(rows), UNLABELLED, np.int16)
         cells = rows.text(column)
-        indices = cells.indices.to_numpy()
+        # NumPy would otherwise widen the indices once for counting and again for taking.
+        indices = cells.indices.to_numpy().astype(np.intp)
         codes = []
         for index, count in enumerate(np.bincount(indices).tolist()):
             codes.append(self._code(cells.dictionary[index].as_py(), count))
@@ -101,10 +102,7 @@ class Runs:
             dates = self._dates.encode(rows, layout.columns["date"])
         if self.dogs.all() and dogs.min() == UNLABELLED:
             raise rows.error(int(dogs.argmin()), "the dog is not named, as it is on other lines")
-        keys = dogs.astype(np.int64) * (MAX_NAMES + 1) + runs
-        if "device" in layout.columns:
-            keys = keys * (MAX_NAMES + 1) + devices
-        for chosen in _groups(keys):
+        for chosen in _groups(dogs, runs, devices):
             key = int(dogs[chosen][0]), int(runs[chosen][0]), int(devices[chosen][0])
             if not self._is_wanted(*key):
                 continue
@@ -202,10 +200,11 @@ class Runs:
         return labels
 
 
-def _groups(keys: NDArray[np.int64]) -> list[slice] | list[NDArray[np.intp]]:
-    """The rows of each key, in order of first appearance."""
-    if keys.min() == keys.max():
+def _groups(*codes: NDArray[np.int16]) -> list[slice] | list[NDArray[np.intp]]:
+    """The rows of each combination of codes, in order of first appearance."""
+    if all(each.min() == each.max() for each in codes):
         return [slice(None)]
+    keys = np.ravel_multi_index([each + 1 for each in codes], [MAX_NAMES + 1] * len(codes))
     order = np.argsort(keys, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
     return sorted(groups, key=lambda rows: int(rows[0]))

@@ -54,13 +54,13 @@ def _gravity(accel: NDArray[np.floating], rate_hz: float) -> tuple[float, float]
     length = min(len(accel), round(_BLOCK_S * rate_hz))
     count = len(accel) // length
     blocks = accel[: count * length].reshape(count, length, 3)[:: 1 + count // _MAX_BLOCKS]
-    live = (blocks != blocks[:, :1]).any(axis=(1, 2))
-    blocks = (blocks[live] if live.any() else blocks).astype(np.float64)
-    steady, whole = (
-        np.linalg.norm(blocks.mean(axis=1), axis=1),
-        np.linalg.norm(blocks, axis=2),
-    )
-    return float(np.median(steady)), float(np.median(whole))
+    # NumPy is slow along an axis of three, so time is put last.
+    blocks = blocks.transpose(0, 2, 1).astype(np.float64, order="C")
+    live = (blocks != blocks[..., :1]).any(axis=(1, 2))
+    blocks = blocks[live] if live.any() and not live.all() else blocks
+    steady = np.linalg.norm(blocks.mean(axis=2), axis=1)
+    squares = np.einsum("bat,bat->bt", blocks, blocks)
+    return float(np.median(steady)), float(np.sqrt(np.median(squares)))
 
 
 def _accel_unit(
