@@ -58,6 +58,8 @@ def micropython():
 def only_our_own_ports(monkeypatch, tmp_path):
     """No test may find a collar that is plugged into this machine."""
     monkeypatch.delenv("COLLAR_PORT", raising=False)
+    monkeypatch.setenv("COLLAR_AIR", str(tmp_path / "no-air"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("COLLAR_PORTS", str(tmp_path / "collar*" / "ttyV*"))
 
 

@@ -133,3 +133,14 @@ def test_no_message_of_the_library_names_a_flag_of_the_command_line():
         if isinstance(node, ast.Constant) and re.search(r"(^|[ `])--[a-z]", str(node.value))
     ]
     assert named == []
+
+
+@pytest.mark.parametrize("option", [{"encoding": "zz"}, {"dog_level": -1}], ids=str)
+def test_a_senseless_reading_option_is_named(tmp_path, option):
+    with pytest.raises(ck.CollarError, match=next(iter(option))):
+        ck.read(tmp_path, **option)
+
+
+def test_a_negative_seed_is_named():
+    with pytest.raises(ck.CollarError, match="seed"):
+        ck.train([simulate_dog(0)], seed=-1)

@@ -61,20 +61,25 @@ class App:
         self._crashes = crashes
         self._frozen_s = 0
         self._recorder: Recorder | None = None
-        self._links: list[Link] = []
+        self._links: list[Any] = []
         # Each job takes one step that fits between two drains, and returns whether it had one.
-        self._jobs: list[Callable[[], bool]] = [self._switch_gyro]
+        self.jobs: list[Callable[[], bool]] = [self._switch_gyro]
         self._next_job = 0
         self._was_busy = False
 
-        self._add_link(Serial())
+        self.add_link(Serial())
         self.report("firmware", crashes.reason)
         self.settings, settings_fault = settings.load()
         self.report("settings", settings_fault)
+        self.radio: str | None = None  # "on" or "off", if it has started in this boot
+        if storage.exists("/radio.json"):
+            from collar.link.radio import start
+
+            start(self, crashes)
         self.board = storage.load_json(_BOARD_FILE)
         self.power = Power(self.uptime, self.settings)
         self.diary = Diary(self.uptime, self.send, self.settings)
-        self._jobs.append(self.diary.poll)
+        self.jobs.append(self.diary.poll)
 
         self.model_files = model_files.in_order_of_trying()
         for _ in range(min(crashes.of_model // _CRASHES_PER_MODEL, len(self.model_files) - 1)):
@@ -85,6 +90,12 @@ class App:
             from collar.recording.commands import resume
 
             resume(self, crashes.is_power_up)
+        if storage.exists("/collar_hooks.mpy"):
+            from collar.hooks import Hooks
+
+            hooks = Hooks(self, crashes.count)
+            self._links.append(hooks)
+            self.jobs.append(hooks.poll)
         gc.collect()
         self.sampler = Sampler(self._start_sensor, self, self._wants_gyro())
         self.send("start", commands.hello(self))
@@ -94,7 +105,7 @@ class App:
         started = time.ticks_us()
         self.uptime.update()
         self.sampler.drain()
-        jobs, busy = self._jobs, False
+        jobs, busy = self.jobs, False
         for _ in range(len(jobs)):
             if time.ticks_diff(time.ticks_us(), started) > _LATEST_JOB_US:
                 busy = True
@@ -152,7 +163,7 @@ class App:
             from collar.recording.recorder import Recorder  # its kernel takes executable RAM
 
             self._recorder = Recorder(self)
-            self._jobs.append(self._recorder.poll)
+            self.jobs.append(self._recorder.poll)
         return self._recorder
 
     def on_second(self) -> None:
@@ -184,7 +195,7 @@ class App:
         self.report("sensor", "")
         self.send("gap", '"t":%s,"lost":%d,"reason":%s' % (self._t(), lost, json.dumps(reason)))
 
-    def _add_link(self, transport: "Transport") -> None:
+    def add_link(self, transport: "Transport") -> None:
         link = Link(transport, lambda name, request: commands.run(self, name, request))
 
         def serve() -> bool:
@@ -194,7 +205,10 @@ class App:
             return talking
 
         self._links.append(link)
-        self._jobs += [serve, link.write_some]
+        self.jobs += [serve, link.write_some]
+
+    def is_recording(self) -> bool:
+        return self._recorder is not None and self._recorder.is_active()
 
     def _start_sensor(self, gyro: bool) -> "Fifo":
         from collar.sensor.mpu6050_setup import open_bus, start
@@ -202,8 +216,7 @@ class App:
         return start(open_bus(self.board, self._crashes.suspect_bus), gyro)
 
     def _wants_gyro(self) -> bool:
-        recording = self._recorder is not None and self._recorder.is_active()
-        return recording or self.model.NEEDS_GYRO or not self.power.may_stop_gyro
+        return self.is_recording() or self.model.NEEDS_GYRO or not self.power.may_stop_gyro
 
     def _switch_gyro(self) -> bool:
         sampler = self.sampler
@@ -266,6 +279,7 @@ class App:
 
     def _make_pipeline(self) -> None:
         rest_jerk = jerk_counts(self.settings["rest_jerk"])
+        self._pipeline = None  # the heap may have no room for two
         self._pipeline = Pipeline(self.model, self.settings["standing"], rest_jerk)
 
     def _drop_model(self, reason: str) -> None:

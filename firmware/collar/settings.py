@@ -20,12 +20,14 @@ DEFAULTS: "dict[str, Any]" = {
     "worn_jerk": 0.5,
     "bout_minutes": 10,
     "not_worn_minutes": 10,
+    "radio_minutes": 30,
 }
 _RANGES = {
     "rest_jerk": (0.01, 10),
     "worn_jerk": (0.01, 10),
     "bout_minutes": (1, 240),
     "not_worn_minutes": (10, 1440),
+    "radio_minutes": (1, 1440),
 }
 
 
@@ -36,6 +38,8 @@ def check(key: str, value: "Any") -> None:
         whole = type(low) is int
         valid = type(value) in ((int,) if whole else (int, float)) and low <= value <= high
         rule = "a %snumber from %g to %g" % ("whole " if whole else "", low, high)
+        if key == "radio_minutes":
+            valid, rule = valid or value == "always", rule + ", or always"
     elif key == "name":
         valid = type(value) is str and len(value) <= _LONGEST_NAME
         valid = valid and not any(ord(char) < 32 or 127 <= ord(char) < 160 for char in value)
@@ -59,8 +63,14 @@ def check(key: str, value: "Any") -> None:
 
 def is_other_dog(old_name: str, new_name: str) -> bool:
     """Whether a change of name hands the collar on. A first name or a new spelling does not."""
-    old, new = old_name.lower().split(), new_name.lower().split()
-    return bool(old) and old != new
+    return bool(_words(old_name)) and _words(old_name) != _words(new_name)
+
+
+def _words(name: str) -> list[str]:
+    """In lower case. MicroPython knows only ASCII's capitals, so Latin-1's are done here."""
+    return (
+        "".join([chr(ord(c) | 32) if "\xc0" <= c <= "\xde" else c for c in name]).lower().split()
+    )
 
 
 def load() -> "tuple[dict[str, Any], str]":

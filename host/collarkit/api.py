@@ -286,6 +286,7 @@ def flash(
     image: AnyPath | None = None,
     may_erase: bool = False,
     may_replace: bool = False,
+    hooks: AnyPath | Literal[False] | None = None,
     progress: Progress = silent,
 ) -> Message:
     """Install the firmware on `port`, or on the only board attached, and return its hello.
@@ -296,7 +297,8 @@ def flash(
     from collarkit.device.install import FlashOptions, flash
 
     image_file = None if image is None else Path(image)
-    options = FlashOptions(board, sda, scl, image_file, may_erase, may_replace)
+    hooks_file = hooks if hooks is None or hooks is False else Path(hooks)
+    options = FlashOptions(board, sda, scl, image_file, may_erase, may_replace, hooks_file)
     return flash(_port(port), options, progress)
 
 

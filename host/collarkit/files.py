@@ -101,9 +101,15 @@ def check_outputs(
             raise CollarError(f"{path} is one of the inputs", "choose another name")
         _check_name(path, kind, overwrite and kind.signature is None)
         place = path.resolve()
+        if any(re.fullmatch(_beside_database(each), str(place)) for each in inputs):
+            raise CollarError(f"SQLite may delete {path}", "choose another name")
         if any(place.is_relative_to(other) or other.is_relative_to(place) for other in places):
             raise CollarError(f"{path} clashes with another output", "give each its own name")
         places.append(place)
+
+
+def _beside_database(path: Path) -> str:
+    return re.escape(str(path.resolve())) + "-(wal|shm|journal)"
 
 
 def _check_name(path: Path, kind: OutputKind, overwrite: bool) -> None:

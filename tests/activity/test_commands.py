@@ -195,3 +195,8 @@ def test_mistakes_get_one_line(cli, collar, database, nap, tmp_path):
     assert "rest_jerk must be" in refusal("sleep", nap, "--rest-jerk", 99)
     write_recording(tmp_path / "short.csv", simulate_dog(0, [("lying", 4)]))
     assert "too short" in refusal("sleep", tmp_path / "short.csv")
+
+
+def test_a_page_is_not_written_where_sqlite_would_delete_it(cli, tmp_path):
+    refused = cli("report", "--db", tmp_path / "a.db", "-o", tmp_path / "a.db-wal")
+    assert (refused.status, "SQLite may delete" in refused.err) == (1, True)

@@ -14,7 +14,7 @@ from collar.journal.store import MAX_BYTES
 from collarkit.activity.records import parse
 from collarkit.activity.sync import sync
 from collarkit.firmware import FIRMWARE
-from tests.activity.helpers import ASLEEP, AWAKE, one_dog
+from tests.activity.helpers import ASLEEP, AWAKE, FROZEN, one_dog
 
 
 @pytest.fixture
@@ -144,3 +144,20 @@ def test_an_event_keeps_its_seconds_across_the_end_of_a_minute(collar):
         ("sitting", 0, 60, "simulated", "", False),
         ("scratching", -8, 7, "simulated", "", True),
     ]
+
+
+def test_an_event_that_began_too_early_to_store_keeps_its_end():
+    assert codec.unpack_events(codec.pack_events([(1, -200, 205)])) == [(1, -190, 195)]
+
+
+def test_the_bouts_of_an_old_epoch_are_not_taken_for_newer_fields():
+    epoch = codec.unpack_fields(bytes(codec.fields_size(1)) + b"\x3c\x42", version=1)
+    assert (epoch["life"], epoch["breaths_per_min"]) == (None, None)
+
+
+def test_a_frozen_second_has_no_label(collar):
+    collar.spend(0.5, AWAKE, "walking")
+    collar.spend(0.5, FROZEN, "unknown")
+    (event,) = [event for event in collar.events if event["kind"] == "minute"]
+    (part,), _ = parse(base64.b64decode(event["data"]), event["context"])
+    assert [bout[:3] for bout in part.epochs[0].bouts] == [("walking", 0, 30)]

@@ -26,7 +26,7 @@ from tests.collars import (
 )
 
 FRAMES = (FIRMWARE / "collar" / "frames.py").read_text("utf-8") + "MINE = 1\n"
-OLD = ("0.1.0", False, "starter", "")
+OLD = ("0.2.0", False, "starter", "")
 
 
 def rename(port):
@@ -41,9 +41,9 @@ def push_and_roll_back(port):
 
 CHANGES = {
     "flash": (lambda port: flash(port, FlashOptions()), ("9", True, "starter", "")),
-    "push": (lambda port: push(port, load_model("jerk")), ("0.1.0", False, "jerk", "")),
-    "rollback": (push_and_roll_back, ("0.1.0", False, "jerk", "")),
-    "config": (rename, ("0.1.0", False, "starter", "Rex")),
+    "push": (lambda port: push(port, load_model("jerk")), ("0.2.0", False, "jerk", "")),
+    "rollback": (push_and_roll_back, ("0.2.0", False, "jerk", "")),
+    "config": (rename, ("0.2.0", False, "starter", "Rex")),
 }
 
 

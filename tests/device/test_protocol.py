@@ -24,6 +24,8 @@ class ScriptedTransport:
 
     port = "script"
 
+    advice = "check the script"
+
     def __init__(self, *replies):
         self.replies, self.waiting = list(replies), b""
 

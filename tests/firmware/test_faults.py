@@ -274,3 +274,17 @@ def test_another_programs_rtc_memory_is_no_crash(collar_factory):
     virtual = collar_factory()
     on_board(virtual, "import machine; machine.RTC().memory(b'{\\xff\\xfe junk')")
     assert hello(virtual)["faults"] == {}
+
+
+def test_stored_files_of_the_wrong_shape_stop_nothing(cli, collar_factory):
+    virtual = collar_factory()
+    plan = {"seconds": "a", "at_boot": False, "dog": None, "label": None, "first": 1}
+    files = {
+        "/models/order.json": {"models": 5},
+        "/recording.json": plan,
+        "/settings.json": {"name": "Äda", "standing": [355, 0, 2017]},
+    }
+    write_files(virtual, {path: json.dumps(values) for path, values in files.items()})
+    assert (hello(virtual)["model"], list(hello(virtual)["faults"])) == ("jerk", ["recording"])
+    cli("config", "name", "äda")
+    assert cli("config", "standing").out == "[355, 0, 2017]\n"

@@ -28,7 +28,7 @@ def installed() -> list[str]:
     """The current model's file, then the previous one's."""
     try:
         return list(load_json(_ORDER).get("models", ()))
-    except ValueError:
+    except (ValueError, TypeError):
         return []
 
 

@@ -96,10 +96,10 @@ FIELDS = (
 )
 
 
-def frame(kind: int, payload: bytes) -> bytes:
+def record(kind: int, payload: bytes) -> bytes:
     """A whole record: its head, the payload and a checksum."""
-    record = struct.pack("<H", kind << _SIZE_BITS | len(payload)) + payload
-    return record + struct.pack("<H", crc32(record) & 0xFFFF)
+    start = struct.pack("<H", kind << _SIZE_BITS | len(payload)) + payload
+    return start + struct.pack("<H", crc32(start) & 0xFFFF)
 
 
 def read_head(head: bytes) -> tuple[int, int]:
@@ -108,7 +108,7 @@ def read_head(head: bytes) -> tuple[int, int]:
 
 
 def json_record(kind: int, value: object) -> bytes:
-    return frame(kind, json.dumps(value, separators=(",", ":")).encode())
+    return record(kind, json.dumps(value, separators=(",", ":")).encode())
 
 
 def fields_size(version: int = VERSION) -> int:

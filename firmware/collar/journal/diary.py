@@ -122,9 +122,9 @@ class Diary:
             for code in set(list(codes) + [event[0] for event in self._events])
             if code != _NO_LABEL
         }
-        record = codec.frame(codec.EPOCH, fields + codec.pack_bouts(codes))
+        record = codec.record(codec.EPOCH, fields + codec.pack_bouts(codes))
         if self._events:
-            record += codec.frame(codec.EVENTS, codec.pack_events(self._events))
+            record += codec.record(codec.EVENTS, codec.pack_events(self._events))
             self._events = []
         self.writer.add(labels, record)
         data = to_base64(b"".join(labels.values()) + record)

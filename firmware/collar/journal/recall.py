@@ -101,7 +101,7 @@ def _records(store: "Store") -> "Iterator[tuple[int, bytes]]":
                     kind, size = codec.read_head(head)
                     payload = file.read(min(size, _LONGEST_RECORD))
                     record = head + payload + file.read(codec.CHECKSUM_BYTES)
-                    if codec.frame(kind, payload) != record:
+                    if codec.record(kind, payload) != record:
                         break
                     position += len(record)
                     yield kind, payload

@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 
     class Transport(Protocol):
         def read_byte(self) -> bytes | None: ...
+        def is_ready(self) -> bool: ...
         def write(self, data: bytes) -> None: ...
 
 
 _LONGEST_COMMAND = const(256)  # the board's input buffer holds 260 bytes
+_MOST_WAITING = const(4)
 _PIECE_BYTES = const(400)
 _BYTES_PER_TURN = const(700)  # the last piece may overshoot it, so a turn writes for 95 ms at most
 
@@ -61,11 +63,16 @@ class Link:
         self._must_finish = False
 
     def send(self, kind: str, content: "Content") -> None:
-        """Queue a line."""
-        self._queue.append((kind, content))
+        """Queue a line that no host asked for. It is lost if the transport has fallen behind."""
+        if len(self._queue) < _MOST_WAITING or self._transport.is_ready():
+            self._queue.append((kind, content))
+        else:
+            self._seq += 1  # which shows the host that it is missing
 
     def serve(self) -> bool:
         """Take one step of a command. Returns whether a host is talking or being answered."""
+        if len(self._queue) > 2 * _MOST_WAITING:
+            return False  # replies must not pile up either
         heard = not self._must_finish and self._read_command()
         if not self._answering:
             return heard
@@ -74,23 +81,22 @@ class Link:
                 self._must_finish = next(self._answering)
             except StopIteration:
                 self._answering, self._must_finish = None, False
-        return True
+        return self._transport.is_ready()
 
     def write_some(self) -> bool:
         """Write as much as fits between two FIFO drains. Returns whether there was anything."""
         written = 0
-        while written < _BYTES_PER_TURN:
+        while written < _BYTES_PER_TURN and self._transport.is_ready():
             if not self._line:
                 if not self._queue:
                     break
                 self._line = self._pieces(*self._queue.pop(0))
             try:
                 piece = next(self._line)
-            except StopIteration:
-                self._line = None
-            else:
                 self._transport.write(piece)
                 written += len(piece)
+            except (StopIteration, MemoryError):  # the host sees a cut line, and counts it as lost
+                self._line = None
         return written > 0
 
     def _read_command(self) -> bool:
@@ -124,14 +130,14 @@ class Link:
                     result = {"part": parts, "last": True} if end.value is None else end.value
                     continue
                 if part is not None:
-                    self.send(name, dict(part, ref=ref, part=parts))
+                    self._queue.append((name, dict(part, ref=ref, part=parts)))
                     parts += 1
                 yield part is None
-            self.send(name, dict(result, ref=ref))
+            self._queue.append((name, dict(result, ref=ref)))
         except Exception as error:
             reason = str(error) if type(error) is ValueError else repr(error)
             number = error.errno if isinstance(error, OSError) else None
-            self.send("error", {"ref": ref, "reason": reason, "errno": number})
+            self._queue.append(("error", {"ref": ref, "reason": reason, "errno": number}))
 
     def _pieces(self, kind: str, content: "Content") -> "Iterator[bytes]":
         if isinstance(content, dict):

@@ -32,6 +32,9 @@ class Serial:
             return sys.stdin.buffer.read(1)
         return None
 
+    def is_ready(self) -> bool:
+        return True
+
     def write(self, data: bytes) -> None:
         started = time.ticks_ms()
         if self._waits_for_host:

@@ -67,7 +67,7 @@ def resume(app: "App", is_power_up: bool) -> None:
             earlier = [number for number, _ in list_files() if number >= plan["first"]]
             if earlier or is_power_up or not plan["at_boot"]:
                 app.load_recorder().begin(plan, earlier)
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         app.load_recorder().give_up(repr(error))
 
 

@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
     from collar.app import App
-    from collar.link.protocol import Fields
+    from collar.link.protocol import Content, Fields
     from collar.sensor.sampler import Sampler
 
 _NO_SPACE = const(28)  # MicroPython's errno has no name for it
+_PIECE_BYTES = const(150)  # a multiple of 3, so that the pieces of base64 join
 _FLUSH_EVERY_S = const(5)
 _BLOCKS_PER_STEP = const(30)
 
@@ -53,7 +54,7 @@ class Recorder:
         block = self._packer.block(sampler.second, count, self._after_gap, ms)
         self._after_gap = False
         if app.uptime.seconds < self.stream_until_s:
-            app.send("samples", {"boot": app.diary.boot, "block": to_base64(block)})
+            app.send("samples", _line_in_pieces(app.diary.boot, block))
         if self.frames_left > 0:
             self._unwritten.append(block)
             self.frames_left -= count
@@ -99,7 +100,7 @@ class Recorder:
         }
         heading.update(collar=hexlify(machine.unique_id()).decode(), clock=diary.clock.reading)
         self._unwritten = [json.dumps(heading).encode() + b"\n"]
-        self.frames_left = plan["seconds"] * RATE_HZ
+        self.frames_left = int(plan["seconds"]) * RATE_HZ
         self.steps = self._record(earlier[-1] + 1 if earlier else plan["first"], earlier)
 
     def _record(self, number: int, earlier: list[int]) -> "Iterator[bool]":
@@ -148,6 +149,18 @@ class Recorder:
             remove(PLAN)
         except OSError:
             pass  # the plan stays, so the next boot meets the same fault and reports it
+
+
+def _line_in_pieces(boot: str, block: bytes) -> "Content":
+    """Whole, it would be copied several times, and the radio leaves no heap for that."""
+
+    def pieces() -> "Iterator[str]":
+        yield '"boot":"%s","block":"' % boot
+        for start in range(0, len(block), _PIECE_BYTES):
+            yield to_base64(block[start : start + _PIECE_BYTES])
+        yield '"'
+
+    return pieces
 
 
 def path_of(number: int) -> str:

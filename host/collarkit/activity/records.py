@@ -11,7 +11,7 @@ from collarkit.errors import CollarError
 Context = dict[str, Any]
 """The version, boot, clock reading, dog and limits that hold for the epochs after it."""
 
-_FRAME_BYTES = codec.HEAD_BYTES + codec.CHECKSUM_BYTES
+_HEAD_AND_CHECKSUM_BYTES = codec.HEAD_BYTES + codec.CHECKSUM_BYTES
 _EPOCH_PAYLOAD_BYTES = range(codec.fields_size(version=1), 512)
 _SHORTEST_CONTEXT_BYTES = 100
 
@@ -63,9 +63,9 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
     meanings: dict[int, list[Any]] = {}
     trusted = False
     used = position = skipped = end_s = 0
-    for start, kind, payload in _frames(data):
+    for start, kind, payload in _sound_records(data):
         skipped += start - position
-        position = start + len(payload) + _FRAME_BYTES
+        position = start + len(payload) + _HEAD_AND_CHECKSUM_BYTES
         if kind == codec.CONTEXT:
             context = check_version(json.loads(payload))
             parts.append(Part(context, []))
@@ -95,14 +95,19 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
     return parts, len(data) - used
 
 
-def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
+def count_epochs(data: bytes) -> int:
+    """The epochs in any piece of a journal that begins with a record."""
+    return sum(kind in (codec.EPOCH, codec.UNORDERED_EPOCH) for _, kind, _ in _sound_records(data))
+
+
+def _sound_records(data: bytes) -> Iterator[tuple[int, int, bytes]]:
     """The start, kind and payload of each sound record. After damage it tries every byte."""
     start = 0
-    while start + _FRAME_BYTES <= len(data):
+    while start + _HEAD_AND_CHECKSUM_BYTES <= len(data):
         kind, size = codec.read_head(data[start : start + codec.HEAD_BYTES])
-        record = data[start : start + size + _FRAME_BYTES]
+        record = data[start : start + size + _HEAD_AND_CHECKSUM_BYTES]
         payload = record[codec.HEAD_BYTES : -codec.CHECKSUM_BYTES]
-        if _is_plausible(kind, payload) and codec.frame(kind, payload) == record:
+        if _is_plausible(kind, payload) and codec.record(kind, payload) == record:
             yield start, kind, payload
             start += len(record)
         else:

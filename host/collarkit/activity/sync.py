@@ -1,6 +1,7 @@
 """Copies a collar's journal, or its live events, into the database."""
 
 import base64
+import bisect
 import json
 import math
 import sqlite3
@@ -8,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -19,13 +20,14 @@ from collarkit.activity.database import (
     store_part,
     transaction,
 )
-from collarkit.activity.records import Part, check_version, parse
+from collarkit.activity.records import Part, check_version, count_epochs, parse
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
 
 Fields = dict[str, Any]
 
 _ATTEMPTS = 3
+_COUNTED_REPLIES = 4
 _USUAL_MINUTE_BYTES = 20
 _COMMIT_EVERY_S = 1
 _HOLE_S = 90
@@ -59,6 +61,19 @@ def sync(collar: Link, path: Path, progress: Progress = silent) -> Synced:
                     raise
         epochs_now, losses_now = _totals(database, collar.identity["id"])
     return Synced(epochs_now - epochs, dict(losses_now - losses))
+
+
+def unsynced_minutes(collar: Link) -> int:
+    """About how many of the collar's minutes no database has. The oldest few are counted."""
+    listing = collar.ask("journal")
+    starts = [_position(name) for name in listing["files"]]
+    first = max(listing["synced"], min(starts, default=0))
+    if first >= listing["end"]:
+        return 0
+    name = listing["files"][bisect.bisect(starts, first) - 1]
+    replies = collar.ask_many("journal_read", file=name, offset=first - _position(name))
+    data = b"".join(base64.b64decode(reply["data"]) for reply in islice(replies, _COUNTED_REPLIES))
+    return count_epochs(data) + max(listing["end"] - first - len(data), 0) // _USUAL_MINUTE_BYTES
 
 
 @contextmanager

@@ -20,6 +20,10 @@ from collarkit.errors import CollarError, spell_out
 from collarkit.progress import Progress
 
 _COLUMNS = ("port", "id", "name", "board", "firmware", "sensor", "model", "rate_hz", "lost")
+_ON_USB_POWER = (
+    "With `power usb` a 500 mAh cell lasts about 10 hours. Before a collar goes on a dog, run "
+    "`collar config power battery`."
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,16 +41,22 @@ def add_commands(commands: Commands) -> None:
 
 
 def _status(args: argparse.Namespace) -> int:
+    from collarkit.activity.sync import unsynced_minutes
     from collarkit.device.discovery import NoCollarError, survey
 
     named = named_ports(args)
-    surveyed = survey(named or None)
+    surveyed = survey(
+        named or None, more=lambda collar: {"unsynced_minutes": unsynced_minutes(collar)}
+    )
     collars = [{"port": found.port, **found.status} for found in surveyed if found.status]
     problems = [found.problem for found in surveyed if found.problem]
     if args.json:
         show_json(collars)
     elif collars:
-        show_table([(*_COLUMNS, "longest_loop", "faults"), *map(_status_row, collars)])
+        headings = (*_COLUMNS, "longest_loop", "radio", "recording", "unsynced", "faults")
+        show_table([headings, *map(_status_row, collars)])
+        if any(collar.get("power") == "usb" for collar in collars):
+            say(_ON_USB_POWER)
     if not collars and len(problems) > 1:
         ports = ", ".join(found.port for found in surveyed)
         raise CollarError(
@@ -64,7 +74,9 @@ def _status_row(status: Outcome) -> list[object]:
     loop = f"{status['longest_loop_us'] / 1000:.0f} ms"
     if status["board"] == "virtual":
         loop += " (virtual)"
-    cells = [status[key] for key in _COLUMNS] + [loop, "; ".join(status["faults"].values())]
+    cells = [status[key] for key in _COLUMNS] + [loop, status.get("radio")]
+    cells += ["yes" if status.get("recording") else "", f"about {status['unsynced_minutes']} min"]
+    cells.append("; ".join(status["faults"].values()))
     return ["-" if cell in (None, "") else cell for cell in cells]
 
 
@@ -108,6 +120,7 @@ def _verdict(checks: list[Outcome]) -> Outcome:
 def _config(args: argparse.Namespace) -> int:
     from collar.settings import DEFAULTS
     from collarkit.device.client import connect
+    from collarkit.device.pairings import rename_pairing
 
     if args.key is not None and args.key not in DEFAULTS:
         raise CollarError(f"there is no setting {args.key!r}; known are {', '.join(DEFAULTS)}")
@@ -121,6 +134,8 @@ def _config(args: argparse.Namespace) -> int:
         with connect(port) as collar:
             earlier = collar.ask("config")["settings"] if args.key == "name" else {}
             stored = collar.ask("config", **change)["settings"]
+        if args.key == "name":
+            rename_pairing(collar.identity["id"], stored["name"])
         if earlier.get("standing") and not stored["standing"]:
             say(f"{earlier['name']}'s calibration is cleared; run `collar calibrate` again.")
         return {key: stored.get(key) for key in ([args.key] if args.key else DEFAULTS)}

@@ -1,6 +1,7 @@
-"""flash, push and rollback."""
+"""flash, push, rollback and pair."""
 
 import argparse
+import shlex
 import sys
 import threading
 from pathlib import Path
@@ -28,6 +29,9 @@ def add_commands(commands: Commands) -> None:
     flash.add_argument("--scl", type=int, metavar="GPIO", help="in place of the board's pin")
     flash.add_argument("--image", type=Path, metavar="FILE", help="MicroPython for a blank board")
     flash.add_argument("--yes", action="store_true", help="erase or replace without asking")
+    hooks = flash.add_mutually_exclusive_group().add_argument
+    hooks("--hooks", type=Path, metavar="FILE", help="your own on_label and on_event")
+    hooks("--no-hooks", dest="hooks", action="store_const", const=False, help="remove them")
     add_port_options(flash, many=True)
 
     push = add_command(commands, "push", _push, "Switch to a model, verified on the collar.")
@@ -37,6 +41,10 @@ def add_commands(commands: Commands) -> None:
     rollback = add_command(commands, "rollback", _rollback, "Go back to the previous model.")
     add_port_options(rollback, many=True)
 
+    pair = add_command(commands, "pair", _pair, "Switch a collar's Bluetooth on, for this user.")
+    pair.add_argument("--forget", action="store_true", help="switch it off, and erase its key")
+    add_port_options(pair, many=True)
+
 
 def _flash(args: argparse.Namespace) -> int:
     from collarkit.device.boards import load_board
@@ -44,7 +52,7 @@ def _flash(args: argparse.Namespace) -> int:
 
     if args.board:
         load_board(args.board)
-    options = FlashOptions(args.board, args.sda, args.scl, args.image)
+    options = FlashOptions(args.board, args.sda, args.scl, args.image, hooks=args.hooks)
     blank: list[str] = []
     if args.all and args.board:
         ports, blank = _collars_and_blank_boards(args)
@@ -110,6 +118,21 @@ def _rollback(args: argparse.Namespace) -> int:
     from collarkit.device.install import rollback
 
     return run_on_ports(args, chosen_ports(args), lambda port, _: _outcome(rollback(port)))
+
+
+def _pair(args: argparse.Namespace) -> int:
+    from collarkit.device.install import pair
+
+    def job(port: str, progress: Progress) -> Outcome:
+        hello = pair(port, forget=args.forget)
+        name = hello["name"] or hello["id"]
+        if fault := hello["faults"].get("radio"):
+            return hello | {"ok": False, "message": fault}
+        if args.forget:
+            return hello | {"message": f"{name} has no key now, and its radio stays off"}
+        return hello | {"message": f"paired; reach it with --port {shlex.quote(f'ble:{name}')}"}
+
+    return run_on_ports(args, chosen_ports(args), job)
 
 
 def _outcome(identity: Outcome) -> Outcome:

@@ -1,11 +1,11 @@
-"""record: raw samples, over the cable or through the collar's flash."""
+"""record: raw samples, live or through the collar's flash."""
 
 import argparse
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -163,7 +163,7 @@ def _tethered(args: argparse.Namespace) -> None:
         RecordingWriter(args.output, dog=args.dog, overwrite=args.force) as writer,
     ):
         try:
-            _tag_until_stopped(stream, TaggedRecording(stream, writer, args.label), args)
+            _tag_until_stopped(collar, stream, TaggedRecording(stream, writer, args.label), args)
         except CollarError as error:
             kept = _describe(stream.timeline.summary())
             raise CollarError(f"{error}. {args.output} keeps {kept}") from None
@@ -172,7 +172,10 @@ def _tethered(args: argparse.Namespace) -> None:
 
 
 def _tag_until_stopped(
-    stream: "SampleStream", recording: "TaggedRecording", args: argparse.Namespace
+    collar: "Collar",
+    stream: "SampleStream",
+    recording: "TaggedRecording",
+    args: argparse.Namespace,
 ) -> None:
     keys = dict(args.key or _KEYS)
     timeline = stream.timeline
@@ -181,7 +184,7 @@ def _tag_until_stopped(
         legend = ", ".join(f"{key} {label}" for key, label in keys.items())
         say(f"Keys: {legend}, space none. Ctrl-C stops.")
     shown = (0, recording.label)
-    with key_presses() as pressed, _stop_request() as stop:
+    with key_presses() as pressed, _stop_request(collar) as stop:
         while not stop.is_set() and not (args.seconds and timeline.end_s > args.seconds - 0.5):
             recording.save_arrivals()
             for key in pressed():
@@ -200,13 +203,20 @@ def _tag_until_stopped(
 
 
 @contextmanager
-def _stop_request() -> Iterator[threading.Event]:
+def _stop_request(collar: "Collar") -> Iterator[threading.Event]:
     """Ctrl-C as a flag, so that it never lands between receiving a second and writing it."""
     stop = threading.Event()
+
+    def on_signal(*details: object) -> None:
+        stop.set()
+        if not collar.is_open:  # the search for one that is out of range takes minutes
+            raise KeyboardInterrupt
+
     signals = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: stop.set()) for number in signals]
+    before = [signal.signal(number, on_signal) for number in signals]
     try:
-        yield stop
+        with suppress(KeyboardInterrupt):
+            yield stop
     finally:
         for number, handler in zip(signals, before, strict=True):
             signal.signal(number, handler)

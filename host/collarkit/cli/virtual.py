@@ -22,6 +22,7 @@ def add_commands(commands: Commands) -> None:
     add("folder", type=Path, metavar="DIR", help="where its flash is kept")
     add("--replay", type=Path, metavar="FILE", help="wear this recording, not a simulated dog")
     add("--speed", type=_speed, default=1, metavar="N", help="N times real time, or inf")
+    add("--radio", action="store_true", help="with Bluetooth; prints a variable to export")
     add("--fault", action="append", default=[], metavar="NAME", help="see below; may be repeated")
     add(
         "--filesystem-mib",
@@ -57,7 +58,10 @@ def _virtual(args: argparse.Namespace) -> None:
             args.fault,
             on_port=show,
             filesystem_mib=args.filesystem_mib,
+            radio=args.radio,
         ) as collar,
     ):
+        if args.radio:
+            show(f"COLLAR_AIR={collar.air.path}")
         say(f"a virtual collar wearing {args.replay or 'a simulated dog'}; Ctrl-C stops it")
         collar.wait()

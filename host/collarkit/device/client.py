@@ -34,13 +34,14 @@ class LostReplyError(CollarError):
 class Collar:
     """A connection to one collar, which finds it again by its id if the transport breaks.
 
-    `identity` is the collar's reply to `hello`. Use it as a context manager, or call `close`.
+    `identity` is the collar's reply to `hello`, and `is_open` is False during a search.
+    Use it as a context manager, or call `close`.
     """
 
     def __init__(self, transport: Transport, collar_id: str | None = None) -> None:
         self.identity: Message = {"id": collar_id}
         self._transport = transport
-        self._is_open = True
+        self.is_open = True
         self._decoder = Decoder()
         self._received: deque[Message] = deque()
         self._events: deque[Message] = deque()
@@ -64,7 +65,7 @@ class Collar:
         return self._decoder.lost_lines
 
     def close(self) -> None:
-        self._is_open = False
+        self.is_open = False
         self._transport.close()
 
     def greet(self, timeout: float = HELLO_S) -> None:
@@ -95,7 +96,9 @@ class Collar:
                     return reply
             except OSError:
                 self._reconnect()
-        raise LostReplyError(f"the collar on {self.port} stopped answering", "check the cable")
+        raise LostReplyError(
+            f"the collar on {self.port} stopped answering", self._transport.advice
+        )
 
     def ask_many(self, command: str, /, **arguments: object) -> Iterator[Message]:
         """Yield the parts of a long reply. Raises LostReplyError if one goes missing."""
@@ -173,21 +176,23 @@ class Collar:
             )
 
     def _reconnect(self) -> None:
-        can_search = self.identity["id"] and self._is_open  # a failed search leaves it closed
+        can_search = self.identity["id"] and self.is_open  # a failed search leaves it closed
         self.close()
         for transport in self._transport.reconnections() if can_search else ():
             with suppress(CollarError, OSError), Collar(transport) as found:
+                found._decoder.last_seq = self._decoder.last_seq
                 identity = found._hello(BOOT_S)
                 if identity["id"] == self.identity["id"]:
                     self.identity = identity
                     self._take_connection_of(found)
                     return
-        raise CollarError(f"lost the collar on {self.port}", "check the cable")
+        raise CollarError(f"lost the collar on {self.port}", self._transport.advice)
 
     def _take_connection_of(self, other: "Collar") -> None:
         self._transport, other._transport = other._transport, self._transport
-        self._is_open = True
-        self._decoder.unfinished_line = other._decoder.unfinished_line
+        self.is_open = True
+        other._decoder.lost_lines += self.lost_lines
+        self._decoder = other._decoder
         self._received = other._received
         self._events += other._events
 

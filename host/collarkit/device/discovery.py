@@ -1,11 +1,12 @@
 """Finds the attached collars by saying hello. It never sends Ctrl-C, so nothing is stopped."""
 
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from collarkit.device.client import BOOT_S, connect
+from collarkit.device.client import BOOT_S, Collar, connect
 from collarkit.device.ports import BusyPortError, candidate_ports
 from collarkit.device.protocol import Message, is_called
 from collarkit.errors import CollarError, Option
@@ -36,11 +37,13 @@ class PortStatus(NamedTuple):
         return bool(self.status) or isinstance(self.problem, BusyPortError)
 
 
-def survey(ports: list[str] | None = None) -> list[PortStatus]:
-    """Ask each of `ports`, or each port that may be a collar, for its status."""
+def survey(
+    ports: list[str] | None = None, more: Callable[[Collar], Message] = lambda collar: {}
+) -> list[PortStatus]:
+    """Ask each of `ports`, or each port that may be a collar, for its status, and for `more`."""
     ports = candidate_ports() if ports is None else ports
     with ThreadPoolExecutor(len(ports) or 1) as pool:
-        return list(pool.map(_ask_status, ports))
+        return list(pool.map(lambda port: _ask_status(port, more), ports))
 
 
 def only_port() -> str:
@@ -80,9 +83,9 @@ def find_port(port: str) -> str:
     return named[0]
 
 
-def _ask_status(port: str) -> PortStatus:
+def _ask_status(port: str, more: Callable[[Collar], Message]) -> PortStatus:
     try:
         with connect(port, BOOT_S) as collar:
-            return PortStatus(port, collar.ask("status"), None)
+            return PortStatus(port, collar.ask("status") | more(collar), None)
     except CollarError as problem:
         return PortStatus(port, None, problem)

@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 from collar.frames import COUNTS_PER_G, RATE_HZ
 from collarkit.compiler import architecture
 from collarkit.device.boards import strapping_problem
-from collarkit.device.client import Collar
+from collarkit.device.client import Collar, connect
 from collarkit.device.install import REWIRE, chip_of, has_our_main, stored_wiring
+from collarkit.device.pairings import pairing_with
+from collarkit.device.ports import RADIO_PREFIX
 from collarkit.device.protocol import Message
 from collarkit.device.repl import BoardError, Repl
 from collarkit.errors import CollarError, Option, spell_out
@@ -22,6 +24,7 @@ _LEAST_HEAP = 16 * 1024
 _LEAST_FLASH = 128 * 1024
 _LONGEST_LOOP_MS = 320  # what a clone's FIFO has to spare
 _WATCH_S = 2.5
+_OWN_CHECK = ("sensor", "radio")  # the parts whose faults have a check of their own
 
 
 class Check(NamedTuple):
@@ -73,6 +76,8 @@ def examine(port: str) -> Iterator[Check]:
             stage = "firmware"
             with repl.restart() as collar:
                 yield from _examine_firmware(collar)
+                stage = "radio"
+                yield from _examine_radio(collar)
     except BoardError as error:
         advice = "check its supply and solder joints" if stage == "sensor" else "`collar flash`"
         yield Check(stage, "failed", error.cause, (advice,))
@@ -125,7 +130,7 @@ def _judge_samples(measured: Message) -> Iterator[Check]:
 def _examine_firmware(collar: Collar) -> Iterator[Check]:
     time.sleep(_WATCH_S)
     status = collar.ask("status")
-    faults = [reason for part, reason in status["faults"].items() if part != "sensor"]
+    faults = [reason for part, reason in status["faults"].items() if part not in _OWN_CHECK]
     running = f"{status['firmware']} runs the model {status['model']}"
     advice = "run `collar flash`, then push the model again"
     yield _check("firmware", not faults, "; ".join([running, *faults]), advice)
@@ -138,3 +143,17 @@ def _examine_firmware(collar: Collar) -> Iterator[Check]:
     if status["board"] == "virtual":
         loop += ", on the virtual clock"
     yield _check("loop", longest_ms <= _LONGEST_LOOP_MS, loop, "push a smaller model")
+
+
+def _examine_radio(collar: Collar) -> Iterator[Check]:
+    """A collar that was never paired has no such check."""
+    status = collar.ask("status")
+    if fault := status["faults"].get("radio"):
+        yield Check("radio", "failed", fault, ("use a MicroPython image that has Bluetooth",))
+    elif status.get("radio") and not pairing_with(status["id"]):
+        yield Check(
+            "radio", "warning", "someone else has its key", ("`collar pair` makes a new one",)
+        )
+    elif status.get("radio"):
+        connect(RADIO_PREFIX + status["id"]).close()
+        yield Check("radio", "ok", "it answers by Bluetooth")

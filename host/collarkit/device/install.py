@@ -1,18 +1,21 @@
 """Installs MicroPython, the firmware and models on a collar."""
 
 import json
+import re
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from collarkit.compiler import architecture, compile_firmware
+from collarkit.compiler import architecture, compile_firmware, compile_source
 from collarkit.device.boards import Board, all_boards, load_board, strapping_problem
 from collarkit.device.client import NoAnswerError
 from collarkit.device.micropython_image import install_micropython
+from collarkit.device.pairings import Pairing, forget_pairing, save_pairing
 from collarkit.device.protocol import Message
 from collarkit.device.repl import INSTALL_MICROPYTHON, NoMicroPythonError, Repl, digest
-from collarkit.device.staging import install_firmware, install_model, staging
+from collarkit.device.staging import install_firmware, install_model, replace_file, staging
 from collarkit.errors import CollarError, Option
 from collarkit.export.folder import load_model
 from collarkit.export.model import Model
@@ -40,6 +43,8 @@ class FlashOptions(NamedTuple):
     """Whether to erase a board on which no MicroPython answers, or a function to ask."""
     may_replace: bool | Callable[[str], bool] = False
     """The same, for a foreign or edited main.py, and for an old MicroPython with its files."""
+    hooks: str | Path | Literal[False] | None = None
+    """A Python file with `on_label` or `on_event`. False removes them, and None keeps them."""
 
 
 def flash(
@@ -56,6 +61,7 @@ def flash(
     """
     port, options = str(port), (options or FlashOptions())._replace(**keywords)
     board = load_board(options.board) if options.board else None
+    _compiled_hooks(options, "x64")  # a mistake in them is found before the collar is stopped
     try:
         return _flash_firmware(port, options, progress)
     except NoMicroPythonError as problem:
@@ -115,6 +121,25 @@ def rollback(port: str | Path) -> Message:
             if not repl.call("roll_back"):
                 raise CollarError("there is no working previous model", "`collar push` one")
         return _restart(repl)
+
+
+def pair(port: str | Path, *, forget: bool = False) -> Message:
+    """Give the collar and this user a new radio key, or with `forget` take both away.
+
+    Any earlier key stops working. Returns the collar's hello, whose `faults` say if the radio did
+    not start. Raises CollarError if the board is not a collar.
+    """
+    key = secrets.token_hex(32)
+    stored = None if forget else json.dumps({"format": 1, "key": key}).encode()
+    with Repl(str(port)) as repl:
+        _require_firmware(repl)
+        replace_file(repl, "/radio.json", stored)
+        hello = _restart(repl)
+    if forget:
+        forget_pairing(hello["id"])
+    else:
+        save_pairing(Pairing(hello["id"], hello["name"], key))
+    return hello
 
 
 def chip_of(facts: dict[str, Any]) -> str:
@@ -191,6 +216,8 @@ def _flash_firmware(port: str, options: FlashOptions, progress: Progress) -> Mes
         with staging(repl):
             if not repl.call("has_model"):
                 install_model(repl, load_model("starter"), arch, progress)
+        if options.hooks is not None:
+            replace_file(repl, "/collar_hooks.mpy", _compiled_hooks(options, arch))
         if keeps_main:
             kept["/main.py"] = "/main.py"
         elif repl.facts["main"] != main:  # last, so that a first install starts only once whole
@@ -221,6 +248,19 @@ def _may_replace_main(repl: Repl, options: FlashOptions) -> bool:
     if not allowed and not is_edited:
         raise CollarError(found, "replace it with ", Option("may_replace"))
     return allowed
+
+
+def _compiled_hooks(options: FlashOptions, arch: str) -> bytes | None:
+    if not options.hooks:
+        return None
+    path = Path(options.hooks)
+    try:
+        source = path.read_text("utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise CollarError(f"cannot read the hooks in {path}: {error}") from None
+    if not re.search(r"\bon_(label|event)\b", source):
+        raise CollarError(f"{path} has neither `on_label` nor `on_event`")
+    return compile_source(source, path.name, arch)
 
 
 def _board_json(board: Board) -> bytes:

@@ -14,6 +14,7 @@ from serial.tools import list_ports
 from collarkit.device.boards import all_boards
 from collarkit.errors import CollarError
 
+RADIO_PREFIX = "ble:"
 BAUD = 115200
 READ_TIMEOUT_S = 0.02
 _BUSY_PATIENCE_S = 1  # another command's search for its own collar holds a port this long at most
@@ -64,6 +65,8 @@ def ports_after_replug(port: str) -> list[str]:
 
 def open_port(port: str, patience_s: float = _BUSY_PATIENCE_S) -> serial.Serial:
     """Open the port, waiting `patience_s` if it is busy. Raises CollarError if it cannot."""
+    if port.startswith(RADIO_PREFIX):
+        raise CollarError("this command does not work by radio", "plug the collar in")
     deadline = time.monotonic() + patience_s
     while True:
         try:

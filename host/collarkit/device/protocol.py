@@ -64,14 +64,14 @@ class Decoder:
     def __init__(self) -> None:
         self.lost_lines = 0
         self.unfinished_line = b""
-        self._seq: int | None = None
+        self.last_seq: int | None = None
 
     def feed(self, data: bytes) -> list[Message]:
         """Return the messages that `data` completes."""
         *lines, self.unfinished_line = (self.unfinished_line[-_LONGEST_LINE:] + data).split(b"\n")
         messages = list(filter(None, map(parse_line, lines)))
         for message in messages:
-            if self._seq is not None:
-                self.lost_lines += max(message["seq"] - self._seq - 1, 0)
-            self._seq = message["seq"]
+            if self.last_seq is not None:
+                self.lost_lines += max(message["seq"] - self.last_seq - 1, 0)
+            self.last_seq = message["seq"]
         return messages

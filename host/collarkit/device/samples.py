@@ -1,4 +1,4 @@
-"""Raw samples over the cable: for recording, and for calibration."""
+"""Raw samples as they come: for recording, and for calibration."""
 
 import base64
 import math
@@ -38,6 +38,7 @@ class SampleStream:
         self.timeline = Timeline()
         self._collar = collar
         self._heard_at = time.monotonic()
+        self._silent_s = 0.0
         self._lead_s = -math.inf
         self._timed_boot: str | None = None
         self._renew_at_s = 0.0
@@ -58,16 +59,22 @@ class SampleStream:
 
     def read(self) -> TimedFrames | None:
         """Return the next frames, or None if none come within a moment."""
+        asked_at = time.monotonic()
         event = self._collar.next_event()
-        rebooted = self._collar.identity["boot"] != self._leased_boot
-        if rebooted or self.timeline.end_s > self._renew_at_s:
+        self._silent_s += min(time.monotonic() - asked_at, 1)  # a search for it takes longer
+        # After a reboot or a long time away, the lease may be gone.
+        if (
+            self._collar.identity is not self._leased_identity
+            or self.timeline.end_s > self._renew_at_s
+        ):
             self._lease(_LEASE_S)
         waited_s = time.monotonic() - self._heard_at
         if not event or event["kind"] != "samples":
-            if waited_s > _SILENCE_S:
+            if self._silent_s > _SILENCE_S:
                 raise CollarError(f"no samples came for {_SILENCE_S} s", "run `collar doctor`")
             return None
         self._heard_at += waited_s
+        self._silent_s = 0
         (block,), _ = read_blocks(base64.b64decode(event["block"]))
         # A new boot has a new clock, so only ours can say how long the break was.
         elapsed_s = None if event["boot"] == self._timed_boot else max(waited_s, 2)
@@ -78,7 +85,7 @@ class SampleStream:
         return TimedFrames(times, block.frames)
 
     def _lease(self, seconds: int) -> None:
-        self._leased_boot = self._collar.identity["boot"]
+        self._leased_identity = self._collar.identity
         self._renew_at_s = self.timeline.end_s + _RENEW_EVERY_S
         self._collar.ask("record", do="stream", seconds=seconds)
 

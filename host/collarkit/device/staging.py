@@ -32,6 +32,16 @@ class FirmwareUpdate(NamedTuple):
     """For each file or folder of the user's, where it is now."""
 
 
+def replace_file(repl: Repl, path: str, data: bytes | None) -> None:
+    """Replace one file on the board atomically, or remove it if `data` is None."""
+    with staging(repl):
+        if data is None:
+            repl.call("remove", path)
+        else:
+            repl.upload("/staging/file", data, lambda count: None)
+            repl.call("place_file", path)
+
+
 @contextmanager
 def staging(repl: Repl) -> Iterator[None]:
     """Give the block an empty staging folder, whatever an interrupted run left in it."""

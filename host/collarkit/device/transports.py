@@ -7,7 +7,8 @@ from typing import Protocol
 
 import serial
 
-from collarkit.device.ports import close_port, open_port, ports_after_replug
+from collarkit.device.pairings import find_pairing
+from collarkit.device.ports import RADIO_PREFIX, close_port, open_port, ports_after_replug
 from collarkit.errors import CollarError
 
 _REPLUG_S = 10
@@ -15,6 +16,9 @@ _REPLUG_S = 10
 
 class Transport(Protocol):
     """A stream of bytes to and from one device. `read` and `write` raise OSError if it breaks."""
+
+    advice: str
+    """What to try when the device stops answering."""
 
     @property
     def port(self) -> str:
@@ -37,11 +41,17 @@ class Transport(Protocol):
 
 def open_transport(port: str) -> Transport:
     """Open the transport that `port` names. Raises CollarError if it cannot be opened."""
+    if port.startswith(RADIO_PREFIX):
+        from collarkit.device.radio import RadioTransport  # bleak is slow to import
+
+        return RadioTransport(port, find_pairing(port.removeprefix(RADIO_PREFIX)))
     return SerialTransport(open_port(port))
 
 
 class SerialTransport:
     """A serial port, which may come back under another name after a reset or a replug."""
+
+    advice = "check the cable"
 
     def __init__(self, line: serial.Serial) -> None:
         self._line = line

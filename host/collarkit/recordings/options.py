@@ -1,10 +1,11 @@
 """What a user can say about files that do not say it themselves."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import degrees
 
-from collarkit.errors import check_choices
+from collarkit.errors import CollarError, Option, check_choices
 
 STANDARD_GRAVITY = 9.80665
 ACCEL_UNITS = {"g": 1.0, "m/s2": 1 / STANDARD_GRAVITY, "mg": 0.001}
@@ -57,6 +58,13 @@ class ReadOptions:
         check_choices("time_unit", [self.time_unit], TIME_UNITS)
         check_choices("sensor", [self.sensor], ("neck", "back"))
         check_choices("same_name", [self.same_name], ("one-dog", "different-dogs"))
+        if (self.dog_level or 0) < 0:
+            raise CollarError("a folder's depth cannot be negative", "check ", Option("dog_level"))
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            cause = f"there is no encoding {self.encoding!r}"
+            raise CollarError(cause, "check ", Option("encoding")) from None
         for option, known in (("accel_unit", ACCEL_UNITS), ("gyro_unit", GYRO_UNITS)):
             if not is_counts(str(unit := getattr(self, option))):
                 check_choices(option, [unit], [*known, "a number of counts"])

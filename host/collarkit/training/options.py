@@ -31,6 +31,8 @@ class Conditions:
     def __post_init__(self) -> None:
         check_choices("neck_axis", [self.neck_axis], NECK_AXES)
         check_choices("disturb", self.disturbances, DISTURBANCES)
+        if self.seed < 0:
+            raise CollarError("a seed cannot be negative", "check ", Option("seed"))
         if isinstance(self.turn, str):
             check_choices("turn", [self.turn], ["random"])
 

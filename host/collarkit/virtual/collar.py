@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -25,7 +25,8 @@ class VirtualCollar:
 
     It wears `replay`, or else a simulated dog. `speed` may be infinite. `on_port` hears of each
     new port, and every flash write is appended to the file `trace`. A new folder gets a filesystem
-    of `filesystem_mib`, 2 or 6, and an old one keeps its size.
+    of `filesystem_mib`, 2 or 6, and an old one keeps its size. With `radio` the board has
+    Bluetooth, which hosts reach when COLLAR_AIR is set to `air.path`.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class VirtualCollar:
         on_port: Callable[[str], None] = lambda port: None,
         trace: Path | None = None,
         filesystem_mib: int = 2,
+        radio: bool = False,
     ) -> None:
         find_micropython()
         if filesystem_mib not in FILESYSTEM_MIB:
@@ -44,12 +46,14 @@ class VirtualCollar:
         self._filesystem_mib = filesystem_mib
         self.folder = Path(folder).absolute()
         self._replay = replay
+        self._has_radio = radio
         self._on_port = on_port
         self._requests: queue.Queue[Callable[[], None] | None] = queue.Queue()
         self._config: dict[str, Any] = {
             "speed": str(speed),
             "faults": parse_faults(faults),
             "passing": list(PASSING),
+            "air_fd": None,
             "trace": trace and str(trace.absolute()),
         }
 
@@ -61,6 +65,11 @@ class VirtualCollar:
             config = (
                 self._config | self._claim_folder(stack) | self._write_wearer(scratch / "frames")
             )
+            if self._has_radio:
+                from collarkit.virtual.air import Air  # bumble is slow to import
+
+                self.air = stack.enter_context(closing(Air(scratch / "air")))
+                config["air_fd"] = self.air.board_end.fileno()
             self.supervisor = Supervisor(self.folder, scratch, config, self._on_port)
             stack.callback(self.supervisor.close)
             self._thread = threading.Thread(target=self._supervise, daemon=True)

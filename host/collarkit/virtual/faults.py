@@ -22,6 +22,9 @@ _LASTING = {
     "boot-noise": "the ROM prints rubbish at each boot",
     "reset-on-connect": "opening the port resets the board",
     "miss-ctrl-c": "the first Ctrl-C of each boot is lost",
+    "small-mtu": "a radio packet carries only 20 bytes",
+    "no-radio": "the radio fails to start",
+    "radio-panic": "starting the radio panics the chip",
     "random": "seeded bus faults and pauses, each about every ten minutes",
 }
 _MEASURED = {
@@ -42,6 +45,7 @@ PASSING = {
     "flash-stall": "a flash stall of 80 ms",
     "host-stall": "for 10 s each console write blocks for 500 ms and is lost",
     "usb-suspend": "until the host types, each console write blocks for 1 s and is lost",
+    "out-of-range": "nothing passes by radio for 6 s",
     "cut-line": "a console line is cut",
     "hang": "the firmware hangs",
     "crash": "the firmware meets an exception",

@@ -43,7 +43,7 @@ class BoardProcess:
             stdin=typed,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            pass_fds=(report_fd, reader_fd),
+            pass_fds=(report_fd, reader_fd, *filter(None, [config["air_fd"]])),
             cwd=folder,
             env={"MICROPYPATH": str(folder), "BOARD": json.dumps(config)},
             start_new_session=True,  # a Ctrl-C in the user's terminal is not for the board

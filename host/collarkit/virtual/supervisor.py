@@ -147,6 +147,8 @@ class Supervisor:
                 self._interrupt_at = _NEVER
             elif report["event"] == "struck":
                 self.struck.append((self.kept["now_us"] / 1e6, self.kept["fault"]))
+            elif report["event"] == "host":  # by radio
+                self._board.announce_reader()
             elif report["event"] == "unplug":
                 self.unplug(for_s=_NEVER)
             elif report["event"] in _RESETS:

@@ -27,7 +27,7 @@ def remove(path: str) -> None:
 
 
 def clear_staging() -> None:
-    for name in ("collar", "old", "model", "main"):  # anything else in there is the user's
+    for name in ("collar", "old", "model", "main", "file"):  # anything else in there is the user's
         remove(STAGING + "/" + name)
     if exists(STAGING) and not os.listdir(STAGING):
         os.rmdir(STAGING)
@@ -60,6 +60,10 @@ def upload(data: bytes) -> None:
 def end_upload(path: str) -> str:
     target.close()
     return digest(path)
+
+
+def place_file(path: str) -> None:
+    os.rename(STAGING + "/file", path)
 
 
 def install_model(name: str, vectors: "list[list[int]]") -> None:

@@ -40,13 +40,18 @@ def boot() -> None:
     def wait_for_reader() -> None:
         """A replay waits with the clock stopped, but commands are still answered."""
         while wearer.is_replay and not link.has_reader() and not clock.held:
-            clock.held = uart.has_input(20)
+            clock.held = uart.has_input(20) or bool(config["air_fd"])
             clock.wait_for_host(0)
 
     sensor = Sensor(wearer, clock, link.faults, wait_for_reader)
     if config["cause"] != "power":
         sensor.leave_running()
     timing = modules.Time(clock, uart, link, passing)
+    if config["air_fd"]:
+        from board.bluetooth import Bluetooth
+
+        loaded: dict[str, Any] = sys.modules
+        timing.radio = loaded["bluetooth"] = Bluetooth(config["air_fd"], link, clock, passing)
     bus = Bus(sensor, clock, passing, link.faults)
     modules.install(modules.Machine(config, link, clock, bus, timing), timing, uart)
     builtins.__repl_print__ = _echo  # type: ignore[attr-defined]

@@ -31,6 +31,7 @@ class Time:
         self._uart = uart
         self._link = link
         self._passing = passing
+        self.radio: Any = None
         self.ticks_ms, self.ticks_us = clock.ticks_ms, clock.ticks_us
         self.ticks_add, self.ticks_diff = ticks_add, ticks_diff
 
@@ -50,6 +51,8 @@ class Time:
         if self._passing.strikes("crash"):
             raise RuntimeError("the `crash` fault struck")
         clock.compute(_WAKE_US)
+        if self.radio:
+            self.radio.run(us, deaf)
         if clock.held:
             self._uart.has_input(20)
             clock.held = not self._link.has_reader()

@@ -1,0 +1,60 @@
+# Calls the user's own `on_label` and `on_event`, and switches them off if they misbehave.
+
+import json
+import time
+
+from micropython import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from collar.app import App
+
+_SLOW_MS = const(100)
+_MOST_SLOW = const(3)  # so that one pause to collect garbage is not held against a hook
+
+
+class Hooks:
+    """Hears what a link hears. The hooks run as a job, after the second has been journalled."""
+
+    def __init__(self, app: "App", crashes_in_a_row: int) -> None:
+        self._app = app
+        self._module: Any = None
+        self._calls: list[tuple[Any, str]] = []
+        self._slow = 0
+        if crashes_in_a_row:  # a hook that hangs or uses up the heap leaves no other trace
+            self._switch_off("the collar crashed or hung while they were on")
+            return
+        try:
+            self._module = __import__("collar_hooks")
+        except (Exception, SystemExit) as error:
+            self._switch_off(repr(error))
+
+    def send(self, kind: str, content: "Any") -> None:
+        if kind == "label" or kind == "event":
+            hook = getattr(self._module, "on_" + kind, None)
+            if hook:
+                self._calls.append((hook, content))
+
+    def poll(self) -> bool:
+        """Call one hook. Returns whether there was one to call."""
+        if not self._calls:
+            return False
+        hook, content = self._calls.pop(0)
+        fields = json.loads("{%s}" % content)
+        started = time.ticks_ms()
+        try:
+            hook(fields["label"], fields["confidence"])
+        except (Exception, SystemExit) as error:
+            self._switch_off(repr(error))
+            return True
+        spent_ms = time.ticks_diff(time.ticks_ms(), started)
+        self._slow += spent_ms // _SLOW_MS
+        if self._slow >= _MOST_SLOW:
+            self._switch_off("a call took %d ms" % spent_ms)
+        return True
+
+    def _switch_off(self, reason: str) -> None:
+        self._module, self._calls = None, []
+        self._app.report("hooks", "the hooks are off: " + reason)

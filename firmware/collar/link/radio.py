@@ -1,0 +1,183 @@
+# The transport over Bluetooth LE, for one host at a time. Nothing in it waits for the radio.
+
+import os
+from binascii import unhexlify
+
+from cryptolib import aes
+from micropython import const
+
+from collar.link import cipher
+from collar.storage import load_json
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from typing import Any
+
+    from collar.app import App
+    from collar.crashes import Crashes
+
+_CONNECTED = const(1)
+_DISCONNECTED = const(2)
+_WRITTEN = const(3)
+_MTU_AGREED = const(21)
+_WRITE_WITHOUT_RESPONSE = const(4)
+_NOTIFY = const(16)
+_RANDOM_ADDRESS = const(3)  # the usual address is made from the chip's id
+_ECB = const(1)
+
+_MTU = const(247)
+# More than this is dropped, which the next record's tag then shows.
+_MOST_UNREAD_BYTES = const(800)
+_MOST_PACKETS = const(40)
+_ADVERTISE_EVERY_US = const(200_000)
+_NEW_ADDRESS_EVERY_S = const(900)
+_PING_AFTER_S = const(2)
+_DROP_AFTER_S = const(8)
+_MOST_CRASHES = const(2)
+
+
+def start(app: "App", crashes: "Crashes") -> None:
+    """Give the app its second link. Call it early, while the heap leaves the radio room."""
+    try:
+        # A crash that would count against the model may be the radio's, which takes much heap.
+        if crashes.of_model or crashes.count >= _MOST_CRASHES:
+            raise ValueError("the collar crashed with it on")
+        radio = Radio(app, unhexlify(load_json("/radio.json")["key"]))
+    except Exception as error:
+        app.report("radio", "the radio did not start: " + repr(error))
+    else:
+        app.add_link(radio)
+        app.jobs.append(radio.poll)
+
+
+class _Connection:
+    def __init__(self, handle: int, now_s: int) -> None:
+        self.handle = handle
+        self.packet_bytes = 20  # until a larger MTU is agreed
+        self.unread: list[bytes] = []
+        self.heard_s = self.pinged_s = now_s
+        self.nonces = self.typed = self.unsent = b""
+        self.from_host: Any = None
+        self.to_host: Any = None
+        self.has_key = self.is_dropped = False
+
+
+class Radio:
+    def __init__(self, app: "App", key: bytes) -> None:
+        import bluetooth
+
+        if len(key) != 32:
+            raise ValueError("its key is damaged")
+        self._app = app
+        self._key = key
+        self._connection: _Connection | None = None
+        self._advertise_at_s = self._used_s = app.uptime.seconds
+        self._ble: Any = bluetooth.BLE()
+        self._ble.active(True)
+        self._ble.config(mtu=_MTU)
+        self._ble.irq(self._on_event)
+        uuid = bluetooth.UUID
+        both = (uuid(cipher.TO_COLLAR), _WRITE_WITHOUT_RESPONSE), (uuid(cipher.TO_HOST), _NOTIFY)
+        services = ((uuid(cipher.SERVICE), both),)
+        ((self._to_collar, self._to_host),) = self._ble.gatts_register_services(services)
+        self._ble.gatts_set_buffer(self._to_collar, _MTU)
+        app.radio = "on"
+
+    def read_byte(self) -> "bytes | None":
+        connection = self._connection
+        if not (connection and connection.typed):
+            return None
+        byte, connection.typed = connection.typed[:1], connection.typed[1:]
+        return byte
+
+    def is_ready(self) -> bool:
+        connection = self._connection
+        return not connection or len(connection.unsent) < _MTU
+
+    def write(self, data: bytes) -> None:
+        """With no host that has shown the key, the data is dropped."""
+        connection = self._connection
+        if connection and connection.has_key:
+            connection.unsent += connection.to_host.seal(data)
+
+    def poll(self) -> bool:
+        """Take in and send on what there is. Returns whether there was anything."""
+        app, connection = self._app, self._connection
+        now_s, minutes = app.uptime.seconds, app.settings["radio_minutes"]
+        if app.radio == "off":
+            return False
+        app.power.stay_awake()  # light sleep does not work with the radio on
+        try:
+            if minutes != "always" and now_s - self._used_s > minutes * 60:
+                app.radio, self._connection = "off", None
+                self._ble.active(False)
+            elif connection:
+                return self._serve(connection, now_s)
+            elif now_s >= self._advertise_at_s:
+                self._advertise(now_s)
+        except (OSError, MemoryError):
+            pass  # no buffer is free, or the host has just gone: a later turn tells
+        return False
+
+    def _advertise(self, now_s: int) -> None:
+        self._advertise_at_s = now_s + _NEW_ADDRESS_EVERY_S
+        try:
+            self._ble.gap_advertise(None)
+            self._ble.config(addr_mode=_RANDOM_ADDRESS)
+            head = b"\x02\x01\x06\x0f\xff\xff\xff"  # the flags, then data of no particular maker
+            data = head + cipher.advertisement(self._key, os.urandom(6))
+            self._ble.gap_advertise(_ADVERTISE_EVERY_US, adv_data=data)
+        except OSError:
+            self._advertise_at_s = now_s + 1
+
+    def _serve(self, connection: _Connection, now_s: int) -> bool:
+        busy = bool(connection.unread) and not (connection.typed or connection.is_dropped)
+        try:
+            if busy:
+                self._take(connection, connection.unread.pop(0), now_s)
+        except ValueError:
+            connection.is_dropped = True
+        if connection.is_dropped or now_s - connection.heard_s > _DROP_AFTER_S:
+            connection.has_key, connection.is_dropped = False, True
+            self._ble.gap_disconnect(connection.handle)
+            return False
+        if now_s - connection.pinged_s >= _PING_AFTER_S:
+            connection.pinged_s = now_s
+            self.write(b"")  # a host answers an empty record with another
+        while connection.unsent:
+            size = connection.packet_bytes
+            self._ble.gatts_notify(connection.handle, self._to_host, connection.unsent[:size])
+            connection.unsent, busy = connection.unsent[size:], True
+        return busy
+
+    def _take(self, connection: _Connection, data: bytes, now_s: int) -> None:
+        if not connection.nonces:
+            if len(data) != cipher.NONCE_BYTES:
+                raise ValueError
+            connection.unsent = os.urandom(cipher.NONCE_BYTES)
+            nonces = connection.nonces = data + connection.unsent
+            connection.from_host = cipher.Direction(self._key, b"host", nonces, _aes)
+            connection.to_host = cipher.Direction(self._key, b"collar", nonces, _aes)
+            return
+        for text in connection.from_host.open(data):
+            connection.typed += text
+            connection.has_key = True
+            self._used_s = connection.heard_s = connection.pinged_s = now_s
+
+    def _on_event(self, event: int, details: "Any") -> None:
+        """This runs on the radio's own task, with little stack, so it only takes notes."""
+        connection = self._connection
+        if event == _CONNECTED:
+            self._connection = _Connection(details[0], self._app.uptime.seconds)
+        elif event == _DISCONNECTED:
+            self._connection, self._advertise_at_s = None, 0
+        elif connection and event == _MTU_AGREED:
+            connection.packet_bytes = details[1] - 3
+        elif connection and event == _WRITTEN:
+            unread = connection.unread
+            if len(unread) < _MOST_PACKETS and sum(map(len, unread)) < _MOST_UNREAD_BYTES:
+                unread.append(self._ble.gatts_read(self._to_collar))
+
+
+def _aes(key: bytes) -> "Any":
+    return aes(key, _ECB).encrypt

@@ -1,0 +1,153 @@
+"""The transport over Bluetooth LE, through bleak, which runs in a thread of its own."""
+
+import asyncio
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from typing import Any
+
+from bleak import BleakClient, BleakScanner
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
+from bleak.exc import BleakError
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from collar.link import cipher
+from collarkit.device.pairings import Pairing
+from collarkit.device.ports import READ_TIMEOUT_S
+from collarkit.errors import CollarError
+
+_SEARCH_S = 10
+_RETURN_S = 300  # how long a dog may stay out of range
+_HANDSHAKE_S = 5
+_NO_MAKER = 0xFFFF
+
+
+class RadioTransport:
+    """A connection to a paired collar. Raises CollarError if it is not found."""
+
+    advice = "bring it nearer, or switch it off and on, which wakes its radio"
+
+    def __init__(self, port: str, pairing: Pairing) -> None:
+        self.port = port
+        self._pairing = pairing
+        self._key = bytes.fromhex(pairing.key)
+        self._received: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._to_send: asyncio.Queue[bytes] = asyncio.Queue()
+        self._connected: Future[None] = Future()
+        self._loop = asyncio.new_event_loop()
+        self._task = self._loop.create_task(self._run())
+        self._thread = threading.Thread(target=self._run_loop, daemon=True)
+        self._thread.start()
+        try:
+            self._connected.result()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> bytes:
+        try:
+            return self._received.get(timeout=READ_TIMEOUT_S)
+        except queue.Empty:
+            self._require_connection()
+            return b""
+
+    def write(self, data: bytes) -> None:
+        self._require_connection()
+        if data.strip():  # the bare line ends that keep a cable awake would only take air time
+            self._loop.call_soon_threadsafe(self._to_send.put_nowait, data)
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._task.cancel)
+            self._thread.join()
+            self._loop.close()
+
+    def reconnections(self) -> Iterator["RadioTransport"]:
+        deadline = time.monotonic() + _RETURN_S
+        while time.monotonic() < deadline:
+            try:
+                yield RadioTransport(self.port, self._pairing)
+            except CollarError:
+                time.sleep(0.2)
+
+    def _require_connection(self) -> None:
+        if self._task.done():
+            raise OSError("the radio connection has ended")
+
+    def _run_loop(self) -> None:
+        with suppress(asyncio.CancelledError):
+            self._loop.run_until_complete(self._task)
+
+    async def _run(self) -> None:
+        problem: Exception = CollarError(f"{self.port} was not found", self.advice)
+        try:
+            async with _adapter() as (for_scanner, for_client):
+                find = BleakScanner.find_device_by_filter
+                if device := await find(self._is_ours, _SEARCH_S, **for_scanner):
+                    await self._converse(device, for_client)
+        except (EOFError, TimeoutError, ValueError):
+            problem = CollarError(f"{self.port} ended the connection", self.advice)
+        except (BleakError, OSError) as error:
+            problem = CollarError(f"Bluetooth failed ({error})", "check that it is switched on")
+        finally:
+            if not self._connected.done():
+                self._connected.set_exception(problem)
+
+    def _is_ours(self, device: BLEDevice, heard: AdvertisementData) -> bool:
+        data = heard.manufacturer_data.get(_NO_MAKER, b"")
+        return data == cipher.advertisement(self._key, data[:6])
+
+    async def _converse(self, device: BLEDevice, options: dict[str, Any]) -> None:
+        stream = asyncio.StreamReader()
+        async with BleakClient(device, lambda _: stream.feed_eof(), **options) as client:
+            await client.start_notify(cipher.TO_HOST, lambda _, data: stream.feed_data(data))
+            nonces = os.urandom(cipher.NONCE_BYTES)
+            await _write(client, nonces)
+            nonces += await asyncio.wait_for(stream.readexactly(cipher.NONCE_BYTES), _HANDSHAKE_S)
+            to_collar, from_collar = (
+                cipher.Direction(self._key, sender, nonces, aes) for sender in (b"host", b"collar")
+            )
+            self._connected.set_result(None)
+            sending = asyncio.create_task(self._keep_sending(client, to_collar))
+            try:
+                while data := await stream.read(4096):
+                    for text in from_collar.open(data):
+                        if text:
+                            self._received.put(text)
+                        else:  # the collar asks whether we are still here
+                            self._to_send.put_nowait(b"")
+            finally:
+                sending.cancel()
+                await asyncio.gather(sending, return_exceptions=True)
+
+    async def _keep_sending(self, client: BleakClient, to_collar: cipher.Direction) -> None:
+        while True:
+            await _write(client, to_collar.seal(await self._to_send.get()))
+
+
+def aes(key: bytes) -> Callable[[bytes], bytes]:
+    """The block cipher that `collar.link.cipher` builds its counter mode on."""
+    return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+
+
+async def _write(client: BleakClient, data: bytes) -> None:
+    characteristic = client.services.get_characteristic(cipher.TO_COLLAR)
+    if not characteristic:
+        raise ValueError("it is no collar")
+    size = characteristic.max_write_without_response_size
+    for start in range(0, len(data), size):
+        await client.write_gatt_char(characteristic, data[start : start + size], response=False)
+
+
+def _adapter() -> AbstractAsyncContextManager[tuple[dict[str, Any], dict[str, Any]]]:
+    """The options for bleak's scanner and its client: none, but for a virtual collar's radio."""
+    if air := os.environ.get("COLLAR_AIR"):
+        from collarkit.device.virtual_adapter import virtual_adapter
+
+        return virtual_adapter(air)
+    return nullcontext(({}, {}))

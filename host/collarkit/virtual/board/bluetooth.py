@@ -1,0 +1,148 @@
+# The peripheral half of `bluetooth`, with the limits of an ESP32's. virtual/air.py is the far end.
+
+import errno
+import json
+import select
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from board.clock import Clock
+    from board.faults import PassingFaults
+    from board.link import Link
+
+_EVENTS = {"connected": 1, "disconnected": 2, "written": 3, "mtu": 21}
+_CONNECTION = 1
+_NOTIFICATION_US = 50_000
+_MOST_WAITING = 20
+_SUPERVISION_US = 4_000_000  # how long the board takes to notice that its host is out of range
+_OUT_OF_RANGE_US = 6_000_000
+_PATIENT_AFTER_US = 3_000_000
+
+
+class Bluetooth:
+    """Stands for the module, and for its one BLE object."""
+
+    UUID = str
+
+    def __init__(
+        self, air_fd: int, link: "Link", clock: "Clock", passing: "PassingFaults"
+    ) -> None:
+        self._air = open(air_fd, "r+b")
+        self._has_news = select.poll()
+        self._has_news.register(self._air, select.POLLIN)
+        self._link = link
+        self._clock = clock
+        self._passing = passing
+        self._handler: Any = None
+        self._is_active = self._is_connected = False
+        self._mtu = 23
+        self._buffers: dict[int, int] = {}
+        self._values: dict[int, bytes] = {}
+        self._advertisement: bytes | None = None
+        self._all_sent_at_us = self._heard_us = 0
+        self._away_until_us = 0
+        self._tell("off")  # the last boot may have left a host connected
+
+    def BLE(self) -> "Bluetooth":
+        return self
+
+    def active(self, on: bool) -> None:
+        if on and "radio-panic" in self._link.faults:
+            self._passing.panic()
+        if on and "no-radio" in self._link.faults:
+            raise OSError(errno.ENODEV)
+        self._is_active, self._is_connected = on, False
+        if not on:
+            self._tell("off")
+
+    def irq(self, handler: "Any") -> None:
+        self._handler = handler
+
+    def config(self, mtu: int = 0, addr_mode: int = 0) -> None:
+        if mtu:
+            self._tell("config", 23 if "small-mtu" in self._link.faults else mtu)
+        if addr_mode == 3:
+            self._tell("new address")
+
+    def gatts_register_services(self, services: "Any") -> "Any":
+        ((uuid, characteristics),) = services
+        numbered = [(handle, each, flags) for handle, (each, flags) in enumerate(characteristics)]
+        self._tell("service", uuid, numbered)
+        return (tuple(range(len(numbered))),)
+
+    def gatts_set_buffer(self, handle: int, size: int) -> None:
+        self._buffers[handle] = size
+
+    def gatts_read(self, handle: int) -> bytes:
+        return self._values[handle]
+
+    def gatts_notify(self, connection: int, handle: int, data: bytes) -> None:
+        if not self._is_connected:
+            raise OSError(errno.ENOTCONN)
+        # Only the time is kept for those that wait, as a real stack keeps them outside the heap.
+        waiting_us = 0 if self._clock.held else max(self._all_sent_at_us - self._clock.now_us, 0)
+        if waiting_us > (_MOST_WAITING - 1) * _NOTIFICATION_US:
+            raise OSError(errno.ENOMEM)
+        if self._away_until_us:  # nothing leaves, so the buffers fill
+            self._all_sent_at_us = self._clock.now_us + _MOST_WAITING * _NOTIFICATION_US
+            return
+        self._all_sent_at_us = self._clock.now_us + waiting_us + _NOTIFICATION_US
+        self._tell("notify", handle, data[: self._mtu - 3].hex())
+
+    def gap_advertise(self, interval_us: "int | None", adv_data: bytes = b"") -> None:
+        self._advertisement = adv_data if interval_us else None
+        if not interval_us:
+            self._tell("stop advertising")
+        elif not self._away_until_us:
+            self._tell("advertise", adv_data.hex())
+
+    def gap_disconnect(self, connection: int) -> None:
+        self._tell("disconnect")
+
+    def run(self, us: int, in_light_sleep: bool) -> None:
+        """Do what the radio does while the program is about to sleep for `us`."""
+        if self._is_active and in_light_sleep:
+            raise OSError("light sleep does not work with the radio on")
+        now_us = self._clock.now_us
+        if self._passing.strikes("out-of-range"):
+            self._away_until_us = now_us + _OUT_OF_RANGE_US
+            self._tell("off")
+        if self._away_until_us:
+            self._stay_away(now_us)
+            return
+        # A host lives in real time. So while one is overdue, the board slows down to that.
+        overdue = self._is_connected and now_us - self._heard_us > _PATIENT_AFTER_US
+        self._hear(us // 1000 if overdue and self._all_sent_at_us < now_us else 0)
+
+    def _stay_away(self, now_us: int) -> None:
+        if now_us > self._away_until_us - _OUT_OF_RANGE_US + _SUPERVISION_US:
+            self._hear(0)
+        if now_us > self._away_until_us:
+            self._away_until_us = 0
+            if self._advertisement:
+                self._tell("advertise", self._advertisement.hex())
+
+    def _hear(self, wait_ms: int) -> None:
+        while self._has_news.poll(wait_ms):
+            wait_ms = 0
+            event, *details = json.loads(self._air.readline())
+            self._heard_us = self._clock.now_us
+            if event == "written":
+                handle = details[0]
+                self._values[handle] = bytes.fromhex(details.pop())[
+                    : self._buffers.get(handle, 20)
+                ]
+            elif event == "mtu":
+                self._mtu = details[0]
+            else:
+                self._is_connected, self._mtu = event == "connected", 23
+                self._all_sent_at_us, self._advertisement = 0, None
+                if self._is_connected:
+                    self._link.tell("host")
+            if self._is_active and self._handler:
+                self._handler(_EVENTS[event], tuple([_CONNECTION] + details))
+
+    def _tell(self, *order: object) -> None:
+        self._air.write(json.dumps(order).encode() + b"\n")

@@ -1,0 +1,169 @@
+"""The unmodified firmware, by a simulated radio, through the real bleak client."""
+
+import asyncio
+import json
+import math
+import os
+import stat
+from contextlib import suppress
+
+import pytest
+from bleak import BleakClient, BleakScanner
+
+from collar.link import cipher
+from collarkit.device.client import connect
+from collarkit.device.install import pair, push
+from collarkit.device.pairings import Pairing, find_pairing, pairings_folder, save_pairing
+from collarkit.device.protocol import encode_command
+from collarkit.device.radio import aes
+from collarkit.device.virtual_adapter import virtual_adapter
+from collarkit.recordings.reader import read_recording
+from collarkit.recordings.simulated import simulate_dog
+from collarkit.virtual.collar import VirtualCollar
+from tests.collars import assert_one_line, hello, wait_for, write_files
+from tests.models import largest_default_model
+
+KEY = bytes(range(32))
+RENAME = encode_command("config", {"key": "name", "value": "Stolen"})
+
+
+@pytest.fixture(scope="module")
+def paired_image(flashed_image, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paired")
+    (folder / "flash.bin").write_bytes(flashed_image.read_bytes())
+    with VirtualCollar(folder, simulate_dog(0, [("lying", 1)]), math.inf) as virtual:
+        files = {"/radio.json": {"key": KEY.hex()}, "/settings.json": {"name": "Rex"}}
+        write_files(virtual, {path: json.dumps(values) for path, values in files.items()})
+    return folder / "flash.bin"
+
+
+@pytest.fixture
+def paired(collar_factory, paired_image, monkeypatch):
+    def start(image=paired_image, **options):
+        virtual = collar_factory(image, radio=True, **options)
+        monkeypatch.setenv("COLLAR_AIR", str(virtual.air.path))
+        save_pairing(Pairing((virtual.folder / "id").read_text(), "Rex", KEY.hex()))
+        return virtual
+
+    return start
+
+
+def status(port):
+    with connect(port) as collar:
+        return collar.ask("status")
+
+
+def test_from_pairing_to_forgetting(cli, collar_factory, monkeypatch, tmp_path):
+    virtual = collar_factory(radio=True)
+    monkeypatch.setenv("COLLAR_AIR", str(virtual.air.path))
+    cli("config", "name", "Rex")
+    assert (status(virtual.port)["radio"], virtual.air.advertised) == (None, [])
+    assert_one_line(cli("status", "--port", "ble:Rex"), "Rex is not paired", "collar pair")
+
+    assert "--port ble:Rex" in cli("pair").out
+    (file,) = pairings_folder().iterdir()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert find_pairing("rex").key not in cli("config", "--json").out + repr(find_pairing("rex"))
+    assert cli("config", "name", "Max", "--port", "ble:rex").out == "Max\n"
+    assert len(cli("monitor", "--count", 3, "--port", "ble:Max").out.splitlines()) == 3
+    assert "new minutes" in cli("sync", "--db", tmp_path / "a.db", "--port", "ble:Max").out
+    assert_one_line(cli("push", "jerk", "--port", "ble:Max"), "not work by radio")
+    assert "it answers by Bluetooth" in cli("doctor").out
+
+    addresses, payloads = zip(*virtual.air.advertised, strict=True)
+    assert len(set(addresses)) == len(set(payloads)) == len(payloads) > 3
+    assert not any(b"Max" in data or bytes.fromhex(file.stem) in data for data in payloads)
+    assert cli("pair", "--forget").status == 0
+    virtual.air.advertised.clear()
+    assert (status(virtual.port)["radio"], virtual.air.advertised) == (None, [])
+    assert not file.exists()
+
+
+def test_ten_minutes_by_radio_are_what_the_sensor_gave(cli, paired, tmp_path):
+    dog = simulate_dog(5, [("walking", 400), ("running", 900)])
+    virtual = paired(replay=dog, speed=60)
+    push(virtual.port, largest_default_model(with_events=True))
+    said = cli("record", "--seconds", 600, "-o", tmp_path / "a.csv", "--port", "ble:Rex", "--json")
+    assert (json.loads(said.out)["samples"], json.loads(said.out)["lost"]) == (60_000, 0)
+    assert read_recording(tmp_path / "a.csv").frames.tobytes() in dog.frames.tobytes()
+    assert status(virtual.port)["faults"] == {}
+
+
+@pytest.mark.parametrize("fault", ["out-of-range=60", "small-mtu"])
+def test_what_the_radio_cannot_carry_is_a_gap_and_sampling_goes_on(cli, paired, tmp_path, fault):
+    virtual = paired(replay=simulate_dog(5, [("running", 1500)]), speed=10, faults=[fault])
+    options = ("--seconds", 80 if "range" in fault else 30, "-o", tmp_path / "a.csv", "--json")
+    recorded = json.loads(cli("record", *options, "--port", "ble:Rex").out)
+    assert recorded["lost"] >= 100
+    assert recorded["samples"] + recorded["lost"] == pytest.approx(
+        recorded["duration_s"] * 100, abs=20
+    )
+    assert [status(virtual.port)[key] for key in ("lost", "faults")] == [0, {}]
+
+
+async def visit(key, packets_of):
+    """Send what `packets_of` makes of a sealer, and return all that came after the nonce."""
+    async with virtual_adapter(os.environ["COLLAR_AIR"]) as (for_scanner, for_client):
+        device = await BleakScanner.find_device_by_filter(lambda *any: True, 20, **for_scanner)
+        stream = asyncio.StreamReader()
+        async with BleakClient(device, lambda _: stream.feed_eof(), **for_client) as client:
+            await client.start_notify(cipher.TO_HOST, lambda _, data: stream.feed_data(data))
+            await client.write_gatt_char(cipher.TO_COLLAR, bytes(16), response=False)
+            nonces = bytes(16) + await stream.readexactly(16)
+            for packet in packets_of(cipher.Direction(key, b"host", nonces, aes).seal):
+                with suppress(Exception):  # it may have been dropped already
+                    await client.write_gatt_char(cipher.TO_COLLAR, packet, response=False)
+            return await asyncio.wait_for(stream.read(), 20)  # which ends when it is dropped
+
+
+def test_a_stranger_hears_nothing_and_changes_nothing(paired):
+    virtual = paired()
+    overheard = []
+
+    def owner(seal):
+        overheard.append(seal(encode_command("hello", {})))
+        return [overheard[0], overheard[0], seal(RENAME)]  # a replay within one connection
+
+    assert b"Rex" not in asyncio.run(visit(KEY, owner))
+    visits = [
+        (bytes(32), lambda seal: [seal(RENAME)]),
+        (bytes(32), lambda seal: [RENAME]),
+        (bytes(32), lambda seal: overheard),
+        (KEY, lambda seal: [seal(b""), seal(RENAME)][::-1]),
+        (KEY, lambda seal: [seal(RENAME)[:-1], seal(RENAME)]),
+        (bytes(32), lambda seal: []),
+    ]
+    assert [asyncio.run(visit(*each)) for each in visits] == [b""] * len(visits)
+    assert (status("ble:Rex")["name"], status(virtual.port)["lost"]) == ("Rex", 0)
+
+
+@pytest.mark.parametrize(("minutes", "later"), [(2, "off"), ("always", "on")])
+def test_the_radio_goes_off_when_nobody_uses_it(paired, minutes, later):
+    virtual = paired(speed=200)
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="radio_minutes", value=minutes)
+        collar.ask("config", key="power", value="battery")
+    virtual.power_cycle()
+    wait_for(lambda: virtual.supervisor.kept.get("now_us", 0) < 100e6)
+    assert virtual.supervisor.kept.get("slept_us", 0) == 0
+    wait_for(lambda: virtual.supervisor.kept.get("now_us", 0) > 300e6)
+    assert (virtual.supervisor.kept["slept_us"] > 0) == (later == "off")
+    assert status(virtual.port)["radio"] == later
+    assert virtual.supervisor.resets == ["power"]
+
+
+@pytest.mark.parametrize("fault", ["no-radio", "radio-panic"])
+def test_a_radio_that_does_not_start_leaves_a_collar_that_says_so(paired, fault):
+    virtual = paired(faults=[fault])
+    wait_for(lambda: len(virtual.supervisor.resets) == (2 if fault == "radio-panic" else 0))
+    identity = hello(virtual)
+    assert (identity["model"], identity["sensor"]) == ("starter", "MPU-6050")
+    assert "the radio did not start" in identity["faults"]["radio"]
+
+
+def test_a_damaged_pairing_stops_only_itself(cli, collar_factory):
+    pair(collar_factory(radio=True).port)
+    (sound,) = pairings_folder().iterdir()
+    (pairings_folder() / "00.json").write_text("{")
+    assert find_pairing(sound.stem).id == sound.stem
+    assert_one_line(cli("status", "--port", "ble:Rex"), "00.json is not a pairing")
