@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from collar.recording import packing
 from collar.recording.packing import Packer
 from collarkit.device.blocks import read_blocks
 from collarkit.recordings.recording import fifo_bytes
@@ -33,3 +35,14 @@ def test_any_damage_costs_its_own_block_only():
         for damaged in (block[: at + 1], block[:at] + bytes([block[at] ^ 4]) + block[at + 1 :]):
             (survivor,), lost = read_blocks(damaged + sound)
             assert (survivor.end_ms, lost) == (2, len(damaged))
+
+
+@pytest.mark.parametrize("kept_bits", range(8, 17))
+@pytest.mark.parametrize("spike_every", [1, 2, 3, 8, 13])
+def test_the_hardest_seconds_fit_the_packers_buffer(kept_bits, spike_every):
+    frames = np.random.default_rng(0).integers(-(2**15), 2**15, (100, 6))
+    calm = np.arange(100) % spike_every > 0
+    frames[calm] >>= 16 - kept_bits
+    out = np.zeros(4000, np.uint8)
+    size = packing.pack(bytearray(frames.astype(">i2").tobytes()), 100, np.zeros(200, "u2"), out)
+    assert 600 < size <= packing._MOST_PACKED_BYTES

@@ -16,7 +16,7 @@ from collar.link.protocol import to_base64
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Sequence
 
     from collar.clock import Uptime
     from collar.features.motion import Motion
@@ -43,8 +43,8 @@ class Diary:
         self.writer = Writer(self.store, self._context_record, send)
         self.summary = DaySummary(self.clock, send, settings)
         self._sums = EpochSums(sleep.limits(settings))
-        self._codes: dict[str | None, int] = {None: _NO_LABEL}
-        self._meanings: list[tuple[str, str, str]] = []  # of each code, from 1
+        # The models of this boot, newest first: first code, labels, name and file.
+        self._models: list[tuple[int, Sequence[str], str, str]] = []
         self._code_of_second = bytearray(EPOCH_S)
         self._events: list[tuple[int, int, int]] = []
         # The epoch began at `_start_s`, and time is accounted for up to `_counted_s`.
@@ -52,11 +52,16 @@ class Diary:
         self._counted_ms = uptime.ms
         self._in_gap = self._has_begun = False
 
-    def use_model(self, name: str, file: str, labels: "Iterable[str]") -> None:
+    def use_model(self, name: str, file: str, labels: "Sequence[str]") -> None:
         """Give a model's labels their codes, before any second has one of them."""
-        for label in labels:
-            self._meanings.append((label, name, file))
-            self._codes[label] = len(self._meanings)
+        first_code = 1 + sum([len(model[1]) for model in self._models])
+        self._models.insert(0, (first_code, labels, name, file))
+
+    def _code_of(self, label: "str | None") -> int:
+        for first_code, labels, _, _ in self._models:
+            if label and label in labels:
+                return first_code + labels.index(label)
+        return _NO_LABEL
 
     def configure(self, new_dog: bool) -> None:
         """Call after a setting has changed."""
@@ -77,7 +82,7 @@ class Diary:
             self._count_lost_seconds(_AFTER_GAP_MS)
         self._in_gap = False
         self._counted_s, self._counted_ms = self.uptime.seconds, self.uptime.ms
-        self._code_of_second[self._sums.seconds] = self._codes[None if motion.frozen else label]
+        self._code_of_second[self._sums.seconds] = self._code_of(None if motion.frozen else label)
         if self._sums.add(motion, has_gyro):
             self._end_epoch()
 
@@ -85,7 +90,7 @@ class Diary:
         """Note an event that began and ended this many frames before the last second's end."""
         start_s = self._sums.seconds - (start_ago + RATE_HZ // 2) // RATE_HZ
         seconds = (start_ago - end_ago + RATE_HZ // 2) // RATE_HZ
-        self._events.append((self._codes[label], start_s, seconds))
+        self._events.append((self._code_of(label), start_s, seconds))
 
     def poll(self) -> bool:
         """Take one step that may stall on the flash. Returns whether there was one."""
@@ -117,10 +122,12 @@ class Diary:
         epoch = self._sums.take(end_s, end_s - self._start_s)
         fields = codec.pack_fields(epoch)
         self._start_s = end_s
+        used = set(list(codes) + [event[0] for event in self._events])
         labels = {
-            code: codec.json_record(codec.LABEL, (code,) + self._meanings[code - 1])
-            for code in set(list(codes) + [event[0] for event in self._events])
-            if code != _NO_LABEL
+            code: codec.json_record(codec.LABEL, (code, label, name, file))
+            for first_code, of_model, name, file in self._models
+            for code, label in enumerate(of_model, first_code)
+            if code in used
         }
         record = codec.record(codec.EPOCH, fields + codec.pack_bouts(codes))
         if self._events:

@@ -14,7 +14,8 @@ FORMAT = 2  # version 1 has the same blocks, and less in its heading
 BLOCK_HEAD = "<HBBI"  # bytes packed, frames, whether a gap came before, ms at the last frame
 HEAD_BYTES = const(8)
 CRC_BYTES = const(4)
-_MOST_PACKED_BYTES = const(2520)  # 33 bits for each of 600 values, and six modes
+# The choice of shift holds an axis to 18 bits a value, but for its first two, which may take 33.
+_MOST_PACKED_BYTES = const(1440)
 ESCAPE = const(16)
 SECOND_ORDER = const(16)
 SPARSE = const(32)
