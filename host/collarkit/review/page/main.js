@@ -24,7 +24,7 @@ addEventListener("focus", () => refresh().catch((error) => complain(error.messag
 
 if (recording.video) {
   openVideo();
-  get("shakes").then(update);
+  get("shakes").then(update, (error) => complain(error.message));
 }
 if (recording.model) {
   get("guesses").then(update, (error) => update({ guessProblem: error.message }));
