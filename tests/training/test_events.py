@@ -50,6 +50,7 @@ def caught(bouts, dog, label="shaking"):
         ([("lying", 30), ("running", 3)] * 3, ["running"]),
         ([("lying", 30), ("running", 10)] * 3, []),
         ([("lying", 8), ("running", 0.5)] * 9, ["running"]),
+        ([("lying", 8), ("running", 2)] * 9 + [("walking", 60)], ["running"]),
         ([("lying", 2), ("running", 2)] * 9, []),
         ([("lying", 200), ("running", 3)] * 2 + [("lying", 200), ("running", 15)], ["running"]),
         ([("lying", 20), ("running", 3)] * 2 + [("lying", 20), ("running", 15)], []),

@@ -11,6 +11,7 @@ from collar.frames import RATE_HZ
 from collar.inference.pipeline import UNKNOWN
 from collarkit.recordings.recording import UNLABELLED, Recording
 
+Run = tuple[int, int, str]
 Lengths = dict[str, NDArray[np.float64]]
 """The seconds of each bout, by label."""
 
@@ -21,7 +22,7 @@ _RARE_SHARE = 0.05
 _TWO_WINDOWS_S = 2
 
 
-def labelled_runs(recording: Recording) -> Iterator[tuple[int, int, str]]:
+def labelled_runs(recording: Recording) -> Iterator[Run]:
     """The first frame, the frame after the last, and the label of each bout. A gap ends one."""
     for part in recording.segments:
         codes = recording.label_codes[part]
@@ -41,8 +42,7 @@ def bout_lengths(recordings: Sequence[Recording]) -> Lengths:
 
 def event_labels(recordings: Sequence[Recording]) -> list[str]:
     """The labels that are nearly always brief, or usually brief and rare. Never all of them."""
-    lengths = bout_lengths(recordings)
-    clipped = _clipped_bouts(recordings)
+    lengths, clipped = _resumed_bouts(recordings)
     total = sum(own.sum() for own in lengths.values())
 
     def is_event(label: str, brief_s: float) -> bool:
@@ -60,14 +60,31 @@ def event_labels(recordings: Sequence[Recording]) -> list[str]:
     return []
 
 
-def _clipped_bouts(recordings: Sequence[Recording]) -> dict[str, list[bool]]:
-    """Whether each bout fills an unbroken run, as a clip of a longer behaviour does."""
-    clipped = defaultdict(list)
+def _resumed_bouts(recordings: Sequence[Recording]) -> tuple[Lengths, dict[str, list[bool]]]:
+    """The bouts' lengths, where a bout goes on after a briefer one that only interrupts it.
+
+    Also whether each fills an unbroken run, as a clip of a longer behaviour does.
+    """
+    lengths, clipped = defaultdict[str, list[float]](list), defaultdict(list)
     for recording in recordings:
         whole = {(part.start, part.stop) for part in recording.segments}
-        for first, stop, label in labelled_runs(recording):
-            clipped[label].append((first, stop) in whole)
-    return clipped
+        runs = list(labelled_runs(recording))
+        for index, (first, stop, label) in enumerate(runs):
+            seconds = (stop - first) / RATE_HZ
+            if index > 1 and _resumes(*runs[index - 2 : index + 1]):
+                lengths[label][-1] += seconds
+            elif label != UNKNOWN:
+                lengths[label].append(seconds)
+                clipped[label].append((first, stop) in whole)
+    return {label: np.array(lengths[label]) for label in sorted(lengths)}, clipped
+
+
+def _resumes(before: Run, between: Run, after: Run) -> bool:
+    """A dog that scratches now and then is still lying down."""
+    adjoin = before[1] == between[0] and between[1] == after[0]
+    frames = [stop - first for first, stop, _ in (before, between, after)]
+    is_briefer = frames[1] < min(_BRIEF_S * RATE_HZ, (frames[0] + frames[2]) / 2)
+    return adjoin and is_briefer and before[2] == after[2] != between[2] and after[2] != UNKNOWN
 
 
 def least_windows(lengths: NDArray[np.float64]) -> int:
