@@ -1,6 +1,8 @@
 # Calls the user's own `on_label` and `on_event`, and switches them off if they misbehave.
 
+import gc
 import json
+import sys
 import time
 
 from micropython import const
@@ -12,7 +14,8 @@ if TYPE_CHECKING:
     from collar.app import App
 
 _SLOW_MS = const(100)
-_MOST_SLOW = const(3)  # so that one pause to collect garbage is not held against a hook
+_MOST_SLOW_MS = const(300)  # so that one pause to collect garbage is not held against a hook
+_LEAST_FREE_BYTES = const(12 * 1024)  # with less, the journal or the model would soon fail
 
 
 class Hooks:
@@ -22,8 +25,8 @@ class Hooks:
         self._app = app
         self._module: Any = None
         self._calls: list[tuple[Any, str]] = []
-        self._slow = 0
-        if crashes_in_a_row:  # a hook that hangs or uses up the heap leaves no other trace
+        self._slow_ms = 0
+        if crashes_in_a_row:  # a hook that hangs leaves no other trace
             self._switch_off("the collar crashed or hung while they were on")
             return
         try:
@@ -50,11 +53,17 @@ class Hooks:
             self._switch_off(repr(error))
             return True
         spent_ms = time.ticks_diff(time.ticks_ms(), started)
-        self._slow += spent_ms // _SLOW_MS
-        if self._slow >= _MOST_SLOW:
+        if spent_ms >= _SLOW_MS:
+            self._slow_ms += spent_ms
+        if self._slow_ms >= _MOST_SLOW_MS:
             self._switch_off("a call took %d ms" % spent_ms)
+        elif gc.mem_free() < _LEAST_FREE_BYTES:
+            gc.collect()
+            if gc.mem_free() < _LEAST_FREE_BYTES:
+                self._switch_off("too little memory was left")
         return True
 
     def _switch_off(self, reason: str) -> None:
         self._module, self._calls = None, []
+        sys.modules.pop("collar_hooks", None)  # which frees all that they kept
         self._app.report("hooks", "the hooks are off: " + reason)

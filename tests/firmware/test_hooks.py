@@ -45,11 +45,13 @@ def test_the_example_runs(collar_factory):
         ("raise SystemExit", "SystemExit"),
         ("time.sleep_ms(150)", "a call took 15"),
         ("time.sleep(3600)", "crashed or hung"),
+        ("kept.append(bytes(200))", "too little memory"),
     ],
 )
 def test_a_bad_hook_is_switched_off_and_costs_nothing_else(collar_factory, tmp_path, body, reason):
     virtual = collar_factory(speed=100)
-    (tmp_path / "bad.py").write_text(f"import time\ndef on_label(label, sure):\n    {body}\n")
+    source = f"import time\nkept = []\ndef on_label(label, sure):\n    {body}\n"
+    (tmp_path / "bad.py").write_text(source)
     flash(virtual.port, hooks=tmp_path / "bad.py")
     wait_for(lambda: "hooks" in hello(virtual)["faults"])
     with connect(virtual.port) as collar:
@@ -58,6 +60,7 @@ def test_a_bad_hook_is_switched_off_and_costs_nothing_else(collar_factory, tmp_p
     assert reason in status["faults"]["hooks"]
     assert (status["model"], status["lost"]) == ("starter", 0)
     assert virtual.supervisor.resets.count("watchdog") == ("hung" in reason)
+    assert status["heap_free"] > 32 * 1024
 
 
 @pytest.mark.parametrize(
