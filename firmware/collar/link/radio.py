@@ -2,6 +2,7 @@
 
 import os
 from binascii import unhexlify
+from errno import ENOTCONN
 
 from cryptolib import aes
 from micropython import const
@@ -31,6 +32,7 @@ _MOST_UNREAD_BYTES = const(800)
 _MOST_PACKETS = const(40)
 _ADVERTISE_EVERY_US = const(200_000)
 _NEW_ADDRESS_EVERY_S = const(900)
+_RESUME_EVERY_S = const(4)
 _PING_AFTER_S = const(2)
 _DROP_AFTER_S = const(8)
 _MOST_CRASHES = const(2)
@@ -71,17 +73,23 @@ class Radio:
         self._app = app
         self._key = key
         self._connection: _Connection | None = None
-        self._advertise_at_s = self._used_s = app.uptime.seconds
+        self._advertise_at_s = self._new_address_at_s = self._used_s = app.uptime.seconds
         self._ble: Any = bluetooth.BLE()
         self._ble.active(True)
+        try:
+            self._offer_service(bluetooth.UUID)
+        except Exception:
+            self._ble.active(False)  # or light sleep would meet a running radio
+            raise
+        app.radio = "on"
+
+    def _offer_service(self, uuid: "Any") -> None:
         self._ble.config(mtu=_MTU)
         self._ble.irq(self._on_event)
-        uuid = bluetooth.UUID
         both = (uuid(cipher.TO_COLLAR), _WRITE_WITHOUT_RESPONSE), (uuid(cipher.TO_HOST), _NOTIFY)
         services = ((uuid(cipher.SERVICE), both),)
         ((self._to_collar, self._to_host),) = self._ble.gatts_register_services(services)
         self._ble.gatts_set_buffer(self._to_collar, _MTU)
-        app.radio = "on"
 
     def read_byte(self) -> "bytes | None":
         connection = self._connection
@@ -120,26 +128,32 @@ class Radio:
         return False
 
     def _advertise(self, now_s: int) -> None:
-        self._advertise_at_s = now_s + _NEW_ADDRESS_EVERY_S
-        try:
-            self._ble.gap_advertise(None)
-            self._ble.config(addr_mode=_RANDOM_ADDRESS)
-            head = b"\x02\x01\x06\x0f\xff\xff\xff"  # the flags, then data of no particular maker
-            data = head + cipher.advertisement(self._key, os.urandom(6))
-            self._ble.gap_advertise(_ADVERTISE_EVERY_US, adv_data=data)
-        except OSError:
-            self._advertise_at_s = now_s + 1
+        self._advertise_at_s = now_s + _RESUME_EVERY_S
+        if now_s < self._new_address_at_s:
+            # A connection stops the advertising, and an ESP32 reports none that ends at once.
+            self._ble.gap_advertise(_ADVERTISE_EVERY_US)
+            return
+        self._ble.gap_advertise(None)
+        self._ble.config(addr_mode=_RANDOM_ADDRESS)
+        head = b"\x02\x01\x06\x0f\xff\xff\xff"  # the flags, then data of no particular maker
+        data = head + cipher.advertisement(self._key, os.urandom(6))
+        self._ble.gap_advertise(_ADVERTISE_EVERY_US, adv_data=data)
+        self._new_address_at_s = now_s + _NEW_ADDRESS_EVERY_S
 
     def _serve(self, connection: _Connection, now_s: int) -> bool:
         busy = bool(connection.unread) and not (connection.typed or connection.is_dropped)
         try:
             if busy:
                 self._take(connection, connection.unread.pop(0), now_s)
-        except ValueError:
+        except (ValueError, MemoryError):  # either way the rest cannot be opened
             connection.is_dropped = True
         if connection.is_dropped or now_s - connection.heard_s > _DROP_AFTER_S:
             connection.has_key, connection.is_dropped = False, True
-            self._ble.gap_disconnect(connection.handle)
+            try:
+                self._ble.gap_disconnect(connection.handle)
+            except OSError as error:
+                if error.errno == ENOTCONN:  # it ended, and no event said so
+                    self._on_event(_DISCONNECTED, (connection.handle,))
             return False
         if now_s - connection.pinged_s >= _PING_AFTER_S:
             connection.pinged_s = now_s
@@ -166,17 +180,28 @@ class Radio:
 
     def _on_event(self, event: int, details: "Any") -> None:
         """This runs on the radio's own task, with little stack, so it only takes notes."""
-        connection = self._connection
-        if event == _CONNECTED:
-            self._connection = _Connection(details[0], self._app.uptime.seconds)
-        elif event == _DISCONNECTED:
-            self._connection, self._advertise_at_s = None, 0
-        elif connection and event == _MTU_AGREED:
-            connection.packet_bytes = details[1] - 3
-        elif connection and event == _WRITTEN:
+        if event not in (_CONNECTED, _DISCONNECTED, _WRITTEN, _MTU_AGREED):
+            return
+        connection, handle = self._connection, details[0]
+        try:
+            if connection and connection.handle != handle:
+                if event == _CONNECTED:  # a second host, which an ESP32 would let in
+                    self._ble.gap_disconnect(handle)
+                return
+            if event == _DISCONNECTED:
+                self._connection = None
+                self._advertise_at_s = self._new_address_at_s = 0
+                return
+            if not connection:  # an ESP32 may report the MTU, or a write, before the connection
+                connection = self._connection = _Connection(handle, self._app.uptime.seconds)
             unread = connection.unread
-            if len(unread) < _MOST_PACKETS and sum(map(len, unread)) < _MOST_UNREAD_BYTES:
+            has_room = len(unread) < _MOST_PACKETS and sum(map(len, unread)) < _MOST_UNREAD_BYTES
+            if event == _MTU_AGREED:
+                connection.packet_bytes = details[1] - 3
+            elif event == _WRITTEN and has_room:
                 unread.append(self._ble.gatts_read(self._to_collar))
+        except (OSError, MemoryError):
+            pass  # MicroPython never calls a handler again once it has raised
 
 
 def _aes(key: bytes) -> "Any":

@@ -36,11 +36,12 @@ class Bluetooth:
         self._clock = clock
         self._passing = passing
         self._handler: Any = None
-        self._is_active = self._is_connected = False
+        self._is_active = self._is_connected = self._is_announced = False
         self._mtu = 23
         self._buffers: dict[int, int] = {}
         self._values: dict[int, bytes] = {}
         self._advertisement: bytes | None = None
+        self._last_advertisement = b""
         self._all_sent_at_us = self._heard_us = 0
         self._away_until_us = 0
         self._tell("off")  # the last boot may have left a host connected
@@ -92,6 +93,9 @@ class Bluetooth:
         self._tell("notify", handle, data[: self._mtu - 3].hex())
 
     def gap_advertise(self, interval_us: "int | None", adv_data: bytes = b"") -> None:
+        if interval_us and not adv_data and (self._advertisement or self._is_connected):
+            return
+        adv_data = self._last_advertisement = adv_data or self._last_advertisement
         self._advertisement = adv_data if interval_us else None
         if not interval_us:
             self._tell("stop advertising")
@@ -99,6 +103,8 @@ class Bluetooth:
             self._tell("advertise", adv_data.hex())
 
     def gap_disconnect(self, connection: int) -> None:
+        if not self._is_connected:
+            raise OSError(errno.ENOTCONN)
         self._tell("disconnect")
 
     def run(self, us: int, in_light_sleep: bool) -> None:
@@ -141,8 +147,17 @@ class Bluetooth:
                 self._all_sent_at_us, self._advertisement = 0, None
                 if self._is_connected:
                     self._link.tell("host")
-            if self._is_active and self._handler:
-                self._handler(_EVENTS[event], tuple([_CONNECTION] + details))
+            self._announce(event, details)
+
+    def _announce(self, event: str, details: list[int]) -> None:
+        """An ESP32 reports a connection late, and not at all if it ends first (esp-nimble 117)."""
+        if event == "connected":
+            self._is_announced = False
+        elif self._is_active and self._handler and (self._is_connected or self._is_announced):
+            self._handler(_EVENTS[event], tuple([_CONNECTION] + details))
+            if not self._is_announced:
+                self._is_announced = True
+                self._handler(_EVENTS["connected"], (_CONNECTION,))
 
     def _tell(self, *order: object) -> None:
         self._air.write(json.dumps(order).encode() + b"\n")
