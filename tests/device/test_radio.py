@@ -9,18 +9,21 @@ from contextlib import suppress
 
 import pytest
 from bleak import BleakClient, BleakScanner
+from bleak.exc import BleakError
 
 from collar.link import cipher
+from collarkit.device import radio
 from collarkit.device.client import connect
 from collarkit.device.install import pair, push
 from collarkit.device.pairings import Pairing, find_pairing, pairings_folder, save_pairing
 from collarkit.device.protocol import encode_command
 from collarkit.device.radio import aes
-from collarkit.device.virtual_adapter import virtual_adapter
+from collarkit.device.virtual_adapter import _Client, virtual_adapter
+from collarkit.errors import CollarError
 from collarkit.recordings.reader import read_recording
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.virtual.collar import VirtualCollar
-from tests.collars import assert_one_line, hello, wait_for, write_files
+from tests.collars import assert_one_line, hello, mpremote, wait_for, write_files
 from tests.models import largest_default_model
 
 KEY = bytes(range(32))
@@ -99,6 +102,33 @@ def test_what_the_radio_cannot_carry_is_a_gap_and_sampling_goes_on(cli, paired, 
         recorded["duration_s"] * 100, abs=20
     )
     assert [status(virtual.port)[key] for key in ("lost", "faults")] == [0, {}]
+
+
+def test_a_first_attempt_that_fails_is_repeated(paired, monkeypatch):
+    paired()
+    attempts, connect_soundly = [], _Client.connect
+
+    async def connect_badly(client, *arguments, **options):
+        attempts.append(client)
+        if len(attempts) == 1:  # it ends before the collar has heard of it
+            await (await client._host.connect(client._address)).disconnect()
+            raise BleakError("failed to connect")
+        client._disconnected_callback()  # as bleak does on Linux, before it tries again itself
+        await connect_soundly(client, *arguments, **options)
+
+    monkeypatch.setattr(_Client, "connect", connect_badly)
+    assert status("ble:Rex")["name"] == "Rex"
+
+
+def test_a_collar_that_falls_silent_is_given_up_at_the_timeout(paired, monkeypatch):
+    virtual = paired()
+    with connect("ble:Rex") as collar:
+        monkeypatch.setattr(radio, "_SILENCE_S", 0.5)
+        collar.ask("hello")
+        mpremote(virtual, "resume", "exec", "pass")  # the firmware stops, and its radio stays on
+        monkeypatch.setattr(radio, "_SEARCH_AGAIN_S", 0.2)
+        with pytest.raises(CollarError, match="lost the collar"):
+            list(collar.events(timeout=3))
 
 
 async def visit(key, packets_of):

@@ -209,6 +209,7 @@ def _stop_request(collar: "Collar") -> Iterator[threading.Event]:
 
     def on_signal(*details: object) -> None:
         stop.set()
+        collar.give_up_at = 0  # it may be out of range, and not yet missed
         if not collar.is_open:  # the search for one that is out of range takes minutes
             raise KeyboardInterrupt
 

@@ -35,6 +35,7 @@ class Collar:
     """A connection to one collar, which finds it again by its id if the transport breaks.
 
     `identity` is the collar's reply to `hello`, and `is_open` is False during a search.
+    A search by radio ends soon after `give_up_at`, a time on `time.monotonic`.
     Use it as a context manager, or call `close`.
     """
 
@@ -42,6 +43,7 @@ class Collar:
         self.identity: Message = {"id": collar_id}
         self._transport = transport
         self.is_open = True
+        self.give_up_at = math.inf
         self._decoder = Decoder()
         self._received: deque[Message] = deque()
         self._events: deque[Message] = deque()
@@ -119,7 +121,12 @@ class Collar:
         """Yield all that the collar says unasked, until `timeout` seconds have passed."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while time.monotonic() < deadline:
-            if event := self.next_event():
+            self.give_up_at = deadline
+            try:
+                event = self.next_event()
+            finally:
+                self.give_up_at = math.inf
+            if event:
                 yield event
 
     def next_event(self) -> Message | None:
@@ -179,6 +186,10 @@ class Collar:
         can_search = self.identity["id"] and self.is_open  # a failed search leaves it closed
         self.close()
         for transport in self._transport.reconnections() if can_search else ():
+            if not transport:
+                if time.monotonic() > self.give_up_at:
+                    break
+                continue
             with suppress(CollarError, OSError), Collar(transport) as found:
                 found._decoder.last_seq = self._decoder.last_seq
                 identity = found._hello(BOOT_S)

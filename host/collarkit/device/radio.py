@@ -22,8 +22,11 @@ from collarkit.device.ports import READ_TIMEOUT_S
 from collarkit.errors import CollarError
 
 _SEARCH_S = 10
+_SEARCH_AGAIN_S = 3
 _RETURN_S = 300  # how long a dog may stay out of range
-_HANDSHAKE_S = 5
+_CONNECT_S = 10  # the collar hangs up on a host that takes longer
+_SILENCE_S = 8  # the collar sends something every 2 s
+_TRIES = 3
 _NO_MAKER = 0xFFFF
 
 
@@ -32,7 +35,7 @@ class RadioTransport:
 
     advice = "bring it nearer, or switch it off and on, which wakes its radio"
 
-    def __init__(self, port: str, pairing: Pairing) -> None:
+    def __init__(self, port: str, pairing: Pairing, search_s: float = _SEARCH_S) -> None:
         self.port = port
         self._pairing = pairing
         self._key = bytes.fromhex(pairing.key)
@@ -40,7 +43,7 @@ class RadioTransport:
         self._to_send: asyncio.Queue[bytes] = asyncio.Queue()
         self._connected: Future[None] = Future()
         self._loop = asyncio.new_event_loop()
-        self._task = self._loop.create_task(self._run())
+        self._task = self._loop.create_task(self._run(search_s))
         self._thread = threading.Thread(target=self._run_loop, daemon=True)
         self._thread.start()
         try:
@@ -67,12 +70,13 @@ class RadioTransport:
             self._thread.join()
             self._loop.close()
 
-    def reconnections(self) -> Iterator["RadioTransport"]:
+    def reconnections(self) -> Iterator["RadioTransport | None"]:
         deadline = time.monotonic() + _RETURN_S
         while time.monotonic() < deadline:
             try:
-                yield RadioTransport(self.port, self._pairing)
+                yield RadioTransport(self.port, self._pairing, _SEARCH_AGAIN_S)
             except CollarError:
+                yield None
                 time.sleep(0.2)
 
     def _require_connection(self) -> None:
@@ -83,15 +87,21 @@ class RadioTransport:
         with suppress(asyncio.CancelledError):
             self._loop.run_until_complete(self._task)
 
-    async def _run(self) -> None:
-        problem: Exception = CollarError(f"{self.port} was not found", self.advice)
+    async def _run(self, search_s: float) -> None:
+        problem = CollarError(f"{self.port} was not found", self.advice)
         try:
             async with _adapter() as (for_scanner, for_client):
                 find = BleakScanner.find_device_by_filter
-                if device := await find(self._is_ours, _SEARCH_S, **for_scanner):
-                    await self._converse(device, for_client)
-        except (EOFError, TimeoutError, ValueError):
-            problem = CollarError(f"{self.port} ended the connection", self.advice)
+                for _ in range(_TRIES):  # a first attempt often fails, and changes its address
+                    if not (device := await find(self._is_ours, search_s, **for_scanner)):
+                        break
+                    try:
+                        await self._converse(device, for_client)
+                    except (EOFError, ValueError, BleakError, OSError) as error:
+                        cause = str(error) or type(error).__name__
+                        problem = CollarError(f"could not join {self.port} ({cause})", self.advice)
+                    if self._connected.done():
+                        break
         except (BleakError, OSError) as error:
             problem = CollarError(f"Bluetooth failed ({error})", "check that it is switched on")
         finally:
@@ -103,19 +113,23 @@ class RadioTransport:
         return data == cipher.advertisement(self._key, data[:6])
 
     async def _converse(self, device: BLEDevice, options: dict[str, Any]) -> None:
+        def on_disconnection(client: BleakClient) -> None:
+            stream.feed_eof()
+
         stream = asyncio.StreamReader()
-        async with BleakClient(device, lambda _: stream.feed_eof(), **options) as client:
+        async with BleakClient(device, on_disconnection, timeout=_CONNECT_S, **options) as client:
+            stream = asyncio.StreamReader()  # bleak also reports each attempt that it repeated
             await client.start_notify(cipher.TO_HOST, lambda _, data: stream.feed_data(data))
             nonces = os.urandom(cipher.NONCE_BYTES)
             await _write(client, nonces)
-            nonces += await asyncio.wait_for(stream.readexactly(cipher.NONCE_BYTES), _HANDSHAKE_S)
+            nonces += await asyncio.wait_for(stream.readexactly(cipher.NONCE_BYTES), _SILENCE_S)
             to_collar, from_collar = (
                 cipher.Direction(self._key, sender, nonces, aes) for sender in (b"host", b"collar")
             )
             self._connected.set_result(None)
             sending = asyncio.create_task(self._keep_sending(client, to_collar))
             try:
-                while data := await stream.read(4096):
+                while data := await asyncio.wait_for(stream.read(4096), _SILENCE_S):
                     for text in from_collar.open(data):
                         if text:
                             self._received.put(text)

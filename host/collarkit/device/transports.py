@@ -32,10 +32,11 @@ class Transport(Protocol):
     def close(self) -> None:
         """May be called more than once."""
 
-    def reconnections(self) -> Iterator["Transport"]:
+    def reconnections(self) -> Iterator["Transport | None"]:
         """Yield open transports that may lead to the lost device, until it is time to give up.
 
-        The caller asks each one who it is, and closes those that it does not keep.
+        The caller asks each one who it is, and closes those that it does not keep. A search that
+        takes minutes yields None now and then, so that the caller may give up sooner.
         """
 
 
