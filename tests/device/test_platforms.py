@@ -6,23 +6,45 @@ import subprocess
 import tomllib
 from pathlib import Path
 
+from packaging.markers import Marker
+
 ROOT = Path(__file__).parents[2]
 LOCKED = tomllib.loads((ROOT / "uv.lock").read_text("utf-8"))["package"]
+
+
+SYSTEMS = {"linux": "linux", "macosx": "darwin", "win": "win32"}
+
+
+def installed_on(system):
+    """The locked packages that collarkit and its tests ask for on that system."""
+    by_name = {package["name"]: package for package in LOCKED}
+    names = ["collarkit"]
+    for name in names:
+        package = by_name[name]
+        wanted = package.get("dependencies", []) + package.get("dev-dependencies", {}).get(
+            "dev", []
+        )
+        for each in wanted:
+            applies = "marker" not in each or Marker(each["marker"]).evaluate(
+                {"sys_platform": system}
+            )
+            if applies and each["name"] not in names:
+                names.append(each["name"])
+    return [package for package in LOCKED if package["name"] in names]
 
 
 def without_wheels(platform):
     return {
         package["name"]
-        for package in LOCKED
+        for package in installed_on(SYSTEMS[re.match("[a-z]+", platform)[0]])
         if "wheels" in package  # the few that have none at all are plain Python
         and not any(re.search(f"none-any|{platform}", wheel["url"]) for wheel in package["wheels"])
     }
 
 
 def test_the_promised_platforms_have_every_wheel():
-    for platform in ("linux.*x86_64", "linux.*aarch64", "macosx.*(arm64|universal2)"):
+    for platform in ("linux.*x86_64", "linux.*aarch64", "macosx.*(arm64|universal2)", "win_amd64"):
         assert without_wheels(platform) == set()
-    assert without_wheels("win_amd64") == {"py-rattler"}  # which Windows does not ask for
 
 
 def test_an_intel_mac_is_told_at_once_what_it_lacks(tmp_path):

@@ -72,7 +72,7 @@ def test_a_collar_keeps_all_that_it_held_through_a_flash(cli, collar_factory, tm
     flashed = json.loads(cli("flash", "--json").out)
     assert (flashed["name"], flashed["model"], flashed["faults"]) == ("Rex", "forest", {})
     live = live_labels(virtual)
-    new_defaults = {"not_worn_minutes": 10}  # it was never set on this collar
+    new_defaults = {"not_worn_minutes": 10, "radio_minutes": 30}  # never set on this collar
     assert json.loads(cli("config", "--json").out) == EXPECTED["settings"] | new_defaults
 
     assert json.loads(cli("sync", "--db", tmp_path / "a.db", "--json").out)["lost_minutes"] == {}

@@ -9,7 +9,10 @@ import { get, refresh, showSaved } from "./server.js";
 import { update } from "./state.js";
 import { showAll } from "./view.js";
 
-addEventListener("unhandledrejection", (event) => complain(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  complain(event.reason.message);
+  if (event.reason.hasStopped) event.preventDefault(); // that is no fault of the page
+});
 
 const [recording, work] = await Promise.all([get("recording"), get("work")]);
 document.title = `${recording.name}: collar review`;
