@@ -23,7 +23,7 @@ from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.virtual.interpreter import find_micropython
 from tools.machine_code import rv32, xtensa
-from tools.machine_code.cost import code_size, cost_of, pipeline_calls
+from tools.machine_code.cost import breathing_calls, code_size, cost_of, pipeline_calls
 
 SCRIPTS = Path(__file__).with_name("on_micropython")
 FRAMES = simulate_dog(11, [(name, 20) for name in BEHAVIOURS]).frames
@@ -56,13 +56,17 @@ def race(model: Model, peer: Path | None) -> dict[str, Any]:
 
 
 def show_counts(model: Model) -> None:
-    seconds = pipeline_calls(model, [fifo_bytes(second) for second in np.split(FRAMES, 120)])
-    dearest = max(seconds, key=lambda calls: rv32.run(calls).instructions)
-    counts = [f"{rv32.run(dearest).instructions:,} RV32"]
+    seconds = [fifo_bytes(second) for second in np.split(FRAMES, 120)]
+    costliest = [
+        call
+        for each_second in (pipeline_calls(model, seconds), breathing_calls(seconds))
+        for call in max(each_second, key=lambda calls: rv32.run(calls).instructions)
+    ]
+    counts = [f"{rv32.run(costliest).instructions:,} RV32"]
     if shutil.which(xtensa.QEMU):
-        counts.append(f"{xtensa.run(dearest).instructions:,} Xtensa")
-    print(f"{model.name}: {' and '.join(counts)} instructions in its dearest second")
-    code = " and ".join(f"{code_size(dearest, target.ARCH):,}" for target in (rv32, xtensa))
+        counts.append(f"{xtensa.run(costliest).instructions:,} Xtensa")
+    print(f"{model.name}: {' and '.join(counts)} instructions in its costliest second")
+    code = " and ".join(f"{code_size(costliest, target.ARCH):,}" for target in (rv32, xtensa))
     print(f"  {code} bytes of machine code; {cost_of(model).model_bytes:,} bytes of model")
 
 

@@ -7,8 +7,6 @@ from functools import cache
 import numpy as np
 import pytest
 
-from collar.features.motion import Motion
-from collar.journal.epoch import EpochSums
 from collar.recording.packing import Packer
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
@@ -19,7 +17,7 @@ from collarkit.training.train import train
 from tests.models import largest_default_model, model_with_events
 from tools.machine_code import rv32, xtensa
 from tools.machine_code.calls import loaded_firmware, noting_calls
-from tools.machine_code.cost import code_size, cost_of, pipeline_calls
+from tools.machine_code.cost import breathing_calls, code_size, cost_of, pipeline_calls
 from tools.machine_code.mpy import kernel_names
 
 RANDOM = np.random.default_rng(0)
@@ -59,23 +57,15 @@ def every_call():
     with noting_calls(loaded_firmware()) as packing:
         for second in SECONDS:
             Packer().block(bytearray(second), 100, False, 0)
-    packing += [call for second in breathing_calls() for call in second]
+    packing += [call for second in minutes_of_breathing() for call in second]
     return calls + packing
 
 
 @cache
-def breathing_calls():
+def minutes_of_breathing():
     """The kernel calls of each second of a minute asleep, and of one at full scale."""
     asleep = np.split(simulate_dog(9, [("lying", 60)]).frames, 60)
-    sums, motion, each_second = EpochSums((2**30, 2**30)), Motion(), []
-    with noting_calls(loaded_firmware()) as calls:
-        for frames in (*asleep, *(FULL_SCALE * 4)):
-            motion.step(bytearray(fifo_bytes(frames)))
-            calls.clear()
-            if sums.add(motion, True):
-                sums.take(0, 60)
-            each_second.append(calls.copy())
-    return each_second
+    return breathing_calls([fifo_bytes(frames) for frames in (*asleep, *(FULL_SCALE * 4))])
 
 
 def test_no_kernel_is_left_out(every_call):
@@ -96,12 +86,12 @@ def test_every_kernel_agrees_with_the_host_bit_for_bit(target, every_call):
 
 def check_budgets(model, target, most_instructions):
     seconds = pipeline_calls(model, SECONDS, (355, 0, 2017))
-    # Counting on Xtensa is slow, so RV32 finds the dearest seconds.
-    dearest = sorted(seconds, key=lambda calls: rv32.run(calls).instructions)[-2:]
-    breathing = max(breathing_calls()[50:60], key=lambda calls: rv32.run(calls).instructions)
-    for calls in dearest:
+    # Counting on Xtensa is slow, so RV32 finds the costliest seconds.
+    costliest = sorted(seconds, key=lambda calls: rv32.run(calls).instructions)[-2:]
+    breathing = max(minutes_of_breathing()[50:60], key=lambda calls: rv32.run(calls).instructions)
+    for calls in costliest:
         assert 10_000 < target.run(calls + breathing).instructions <= most_instructions
-    assert code_size(dearest[-1] + breathing, target.ARCH) <= 24 * 1024
+    assert code_size(costliest[-1] + breathing, target.ARCH) <= 24 * 1024
     assert cost_of(model).model_bytes <= 16 * 1024
 
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from collar.features.motion import Motion
 from collar.frames import SECOND_BYTES
 from collar.inference.pipeline import Pipeline
+from collar.journal.epoch import EpochSums
 from collarkit.compiler import compile_source
 from collarkit.export.model import Model
 from collarkit.recordings.recording import fifo_bytes, to_frames
@@ -37,6 +39,19 @@ def pipeline_calls(
         for second in seconds:
             calls.clear()
             pipeline.step(bytearray(second))
+            each_second.append(calls.copy())
+    return each_second
+
+
+def breathing_calls(seconds: Sequence[bytes]) -> list[list[Call]]:
+    """The kernel calls that the diary adds for each second, were the dog still in all of them."""
+    sums, motion, each_second = EpochSums((2**30, 2**30)), Motion(), []
+    with noting_calls(loaded_firmware()) as calls:
+        for second in seconds:
+            motion.step(bytearray(second))
+            calls.clear()
+            if sums.add(motion, True):
+                sums.take(0, 60)
             each_second.append(calls.copy())
     return each_second
 

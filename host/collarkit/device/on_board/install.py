@@ -67,6 +67,9 @@ def place_file(path: str) -> None:
 
 
 def install_model(name: str, vectors: "list[list[int]]") -> None:
+    from collar.storage import remount
+
+    remount()  # as at boot, which makes the imports below much quicker
     from collar.inference import model_files as models
 
     older = [other for other in models.installed() if other != name and works(other)][:1]
