@@ -32,6 +32,11 @@ def remount() -> None:
         return  # the board has a FAT filesystem, which stays mounted
     vfs.umount("/")
     vfs.mount(littlefs, "/")
+    # A move that a power cut interrupted hides another file, until any attempt to write ends it.
+    try:
+        os.mkdir("/lib")
+    except OSError:
+        pass
 
 
 def exists(path: str) -> bool:

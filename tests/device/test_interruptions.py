@@ -10,6 +10,7 @@ import pytest
 
 from collarkit.device.client import connect
 from collarkit.device.install import FlashOptions, flash, push, rollback
+from collarkit.device.repl import Repl
 from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
@@ -170,3 +171,26 @@ def test_a_pulled_cable_at_any_stage_leaves_a_whole_version(
                 expected = {OLD, new}
         with VirtualCollar(folder, OUTING, 500) as virtual:
             assert version(virtual) in expected
+
+
+def test_a_cut_in_the_last_move_does_not_hide_the_journal(
+    collar_factory, micropython, newer_firmware, tmp_path
+):
+    named = collar_factory(replay=OUTING, speed=100)
+    with connect(named.port) as collar:
+        wait_for(lambda: collar.ask("journal")["files"])
+        journal = collar.ask("journal")["files"]
+    with Repl(named.port):  # so that it is writing nothing
+        shutil.copy(named.folder / "flash.bin", tmp_path / "before.bin")
+    newer_firmware()
+    flash(
+        collar_factory(
+            tmp_path / "before.bin", replay=OUTING, trace=tmp_path / "trace", speed=500
+        ).port
+    )
+    shutil.copy(tmp_path / "trace", tmp_path / "writes")
+    (tmp_path / "cut").mkdir()
+    for image in torn_images(micropython, tmp_path / "before.bin", tmp_path / "writes"):
+        (tmp_path / "cut" / "flash.bin").write_bytes(image)
+        with VirtualCollar(tmp_path / "cut", OUTING, 500) as cut, connect(cut.port) as collar:
+            assert collar.ask("journal")["files"] == journal

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from on_board.facts import exists
 
 STAGING = "/staging"
+# After a power cut in the middle of a move, littlefs hides the folder's next entry too, until
+# something is written. This empty file sorts just after /collar, and is hidden in place of /lib.
+PLACEHOLDER = "/completing-update"
 SPARE_HEAP = 24 * 1024  # with what this script takes, enough for the app's buffers and recorder
 target: "Any" = None
 gc.threshold(2048)  # as at boot, against fragmenting the heap
@@ -27,6 +30,7 @@ def remove(path: str) -> None:
 
 
 def clear_staging() -> None:
+    remove(PLACEHOLDER)
     for name in ("collar", "old", "model", "main", "file"):  # anything else in there is the user's
         remove(STAGING + "/" + name)
     if exists(STAGING) and not os.listdir(STAGING):

@@ -7,7 +7,7 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from on_board.facts import HOME, OVERRIDE, exists
-    from on_board.install import SPARE_HEAP, STAGING, digest, works
+    from on_board.install import PLACEHOLDER, SPARE_HEAP, STAGING, digest, works
 
 NEW = STAGING + "/collar"
 
@@ -76,6 +76,7 @@ def finish_switch(keep_old: bool) -> str:
         os.rename(HOME, old)
     elif not exists("/lib"):
         os.mkdir("/lib")
+    open(PLACEHOLDER, "w").close()
     os.rename(OVERRIDE, HOME)
     return old
 
