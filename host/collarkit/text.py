@@ -1,5 +1,6 @@
 """Keeps users' text as text in terminals and spreadsheets."""
 
+import logging
 import re
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -10,6 +11,11 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot drive the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def warn(module: str, message: str) -> None:
+    """Log a warning, which may quote users' text, under the name of a module."""
+    logging.getLogger(module).warning(printable(message))
 
 
 def spreadsheet_cell(text: str) -> str:

@@ -1,6 +1,5 @@
 """Applies a table of deployments: whose each epoch is, and when an undated boot began."""
 
-import logging
 import math
 import sqlite3
 from collections import defaultdict
@@ -20,7 +19,7 @@ from collarkit.activity.unusual_days import hours_text
 from collarkit.activity.zones import Offsets, local_offsets
 from collarkit.errors import CollarError
 from collarkit.recordings.cells import listed, name_key, quoted
-from collarkit.text import printable
+from collarkit.text import warn
 
 _NOTED_WITHIN_S = 300  # how exactly a person notes the time
 _TRIAL_BOOT_S = 1800  # a shorter boot may be someone trying the switch
@@ -93,10 +92,11 @@ class Deployments:
         """Mark each dog's epochs, among those of a placed collar."""
         middle = (epochs["start"] + epochs["end"]) / 2
         if undated_s := int(epochs["length_s"][np.isnan(middle)].sum()):
-            _warn(
+            warn(
+                __name__,
                 f"{hours_text(undated_s / 3600)} of collar {collar} have no date and are left "
                 f"out; to date them, give each boot a row of {self._path} that starts at the "
-                "time when the collar was switched on"
+                "time when the collar was switched on",
             )
         found: dict[str, NDArray[np.bool_]] = {}
         for start, end, row in self._wearings[collar]:
@@ -105,7 +105,10 @@ class Deployments:
                 dog = next(each for each in self.dogs if name_key(each) == name_key(row.dog))
                 found[dog] = found.get(dog, own) | own
             else:
-                _warn(f"{self._path}, line {row.line}: the collar has no records of that time")
+                warn(
+                    __name__,
+                    f"{self._path}, line {row.line}: the collar has no records of that time",
+                )
         return found
 
     def check_dogs(self) -> None:
@@ -143,9 +146,10 @@ class Deployments:
                 undated = [boot for boot in undated if boot.last_s >= _TRIAL_BOOT_S]
             for boot, start, row in _pair(undated, starting, free_from, free_to):
                 boot.readings = np.array([[0, start]])
-                _warn(
+                warn(
+                    __name__,
                     f"{self._path}, line {row.line}: a boot that met no computer is taken to "
-                    f"begin at this start, and lasts {hours_text(boot.last_s / 3600)}"
+                    f"begin at this start, and lasts {hours_text(boot.last_s / 3600)}",
                 )
 
 
@@ -183,7 +187,3 @@ def _unix_s(moment: datetime | None, offsets: Offsets) -> float:
     # The offset depends on the moment, so a first guess finds the one in force.
     local_s = np.array([moment.replace(tzinfo=UTC).timestamp()])
     return float((local_s - offsets(local_s - offsets(local_s)))[0])
-
-
-def _warn(message: str) -> None:
-    logging.getLogger(__name__).warning(printable(message))

@@ -1,6 +1,5 @@
 """The one reader behind every command that takes a recording."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
 from collarkit.recordings.recording import Recording
 from collarkit.recordings.samples import Samples, to_recording
 from collarkit.recordings.sources import find_sources
-from collarkit.text import printable
+from collarkit.text import warn
 
 _Kept = TypeVar("_Kept")
 
@@ -39,7 +38,7 @@ def read_recordings(
 
         recordings, notes = without_copies(recordings)
         for note in notes:
-            logging.getLogger(__name__).warning(printable(note))
+            warn(__name__, note)
     return recordings
 
 
@@ -130,5 +129,5 @@ def _read_files(
     for skipped in other_sensors:
         if not any_read:
             raise skipped
-        logging.getLogger(__name__).warning(printable(f"{skipped.cause}; it was skipped"))
+        warn(__name__, f"{skipped.cause}; it was skipped")
     progress("Reading", total, total)

@@ -1,6 +1,5 @@
 """Joins sensors that were saved in separate files, each at its own rate, into one recording."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from collarkit.recordings.samples import Samples, segments_from
 from collarkit.recordings.streams import TextFile
 from collarkit.recordings.table import NoSamples, Signal, read_signals, to_samples
 from collarkit.recordings.units import GravityRemoved
-from collarkit.text import printable
+from collarkit.text import warn
 
 # The sensors whose sum is the acceleration, best first. The last is checked for gravity.
 _ACCELERATION = (
@@ -85,7 +84,10 @@ def _with_gyro(signal: Signal, gyro: Signal) -> Signal:
     values, known = _at_times_of(signal, gyro)
     allowed = max(_GREATEST_LOSS_SHARE * len(known), _UNREMARKABLE_LOSS_S * signal.timing.rate_hz)
     if (~known).sum() > min(allowed, len(known) / 2):
-        _warn(f"{gyro.source} covers only {known.mean():.0%} of the recording, and was left out")
+        warn(
+            __name__,
+            f"{gyro.source} covers only {known.mean():.0%} of the recording, and was left out",
+        )
         return signal
     if "gx" in gyro.layout.stated_units:
         signal.layout.stated_units["gx"] = gyro.layout.stated_units["gx"]
@@ -111,7 +113,7 @@ def _where(signal: Signal, known: NDArray[np.bool], other: str) -> Signal:
         return signal
     timing, rows = signal.timing, np.flatnonzero(known)
     if (lost_s := (len(known) - len(rows)) / timing.rate_hz) > _UNREMARKABLE_LOSS_S:
-        _warn(f"{other} lacks {lost_s:.1f} s of the recording, which were left out")
+        warn(__name__, f"{other} lacks {lost_s:.1f} s of the recording, which were left out")
     resumes = (np.diff(rows) > 1) | np.isin(rows[1:], [each.start for each in timing.segments])
     start = float(timing.times[rows[0]])
     timing = timing._replace(
@@ -121,7 +123,3 @@ def _where(signal: Signal, known: NDArray[np.bool], other: str) -> Signal:
     )
     codes = signal.label_codes[rows]
     return signal._replace(values=signal.values[rows], timing=timing, label_codes=codes)
-
-
-def _warn(message: str) -> None:
-    logging.getLogger(__name__).warning(printable(message))

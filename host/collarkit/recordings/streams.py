@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import logging
 import re
 import zipfile
 import zlib
@@ -14,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.layout import UnknownTable
-from collarkit.text import printable
+from collarkit.text import warn
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _BLOCK_BYTES = 4 << 20
@@ -72,7 +71,7 @@ def read_blocks(
         except EOFError:
             # A recorder that crashed leaves this; all that it had flushed is good.
             message = f"{path} was cut short; reading it as far as it goes"
-            logging.getLogger(__name__).warning(printable(message))
+            warn(__name__, message)
         except UnicodeError:
             raise not_unicode(path) from None
         except (zlib.error, zipfile.BadZipFile, RuntimeError) as error:

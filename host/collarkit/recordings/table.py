@@ -1,6 +1,5 @@
 """Reads one file into the samples of each of its dogs, runs and devices."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +27,7 @@ from collarkit.recordings.samples import Samples
 from collarkit.recordings.streams import TextFile, is_json, read_blocks
 from collarkit.recordings.timing import Timing, counted_timing, even_timing, stamped_timing
 from collarkit.recordings.units import convert_units
-from collarkit.text import printable
+from collarkit.text import warn
 
 _PARSERS = min(4, os.cpu_count() or 1)
 
@@ -144,7 +143,7 @@ def _timing(source: str, run: Run, count: int, layout: Layout, options: ReadOpti
         return counted_timing(source, stamps, layout.rate_hz or options.rate_hz)
     if layout.clock_times:
         for note in run.jumps.notes:
-            logging.getLogger(__name__).warning(printable(f"{source}: {note}"))
+            warn(__name__, f"{source}: {note}")
         return stamped_timing(source, stamps, "s")._replace(unit="date-time")
     timing = stamped_timing(source, stamps, layout.stated_units.get("t"), usual, options.time_unit)
     resumed = {segment.start for segment in timing.segments}

@@ -3,8 +3,6 @@
 An option serves all the files of a command, so it yields to a file's own unit where that fits.
 """
 
-import logging
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,7 @@ from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions, is_counts
 from collarkit.recordings.timing import Timing
 from collarkit.recordings.turning import measure_turning
-from collarkit.text import printable
+from collarkit.text import warn
 
 _SURE_G = (0.7, 1.4)
 _POSSIBLE_G = (0.4, 4)
@@ -93,7 +91,7 @@ def _accel_unit(
         # Removing gravity leaves movement about zero, not a constant reading.
         if unit and in_g > _LEAST_OFFSET_G and gravity > 0.9 * whole:
             message = f"{source} reads a steady {in_g:.2g} g where 1 is due; check the sensor"
-            logging.getLogger(__name__).warning(printable(message))
+            warn(__name__, message)
             return unit
         raise GravityRemoved(
             f"{source} seems to hold acceleration with gravity removed (its steady part is "

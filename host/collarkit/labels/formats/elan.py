@@ -4,7 +4,6 @@ The element names were checked against pympi-ling. That library is not used, sin
 file that does not name its schema and gives no times to the parts of a subdivided annotation.
 """
 
-import logging
 from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,7 +12,7 @@ from xml.etree.ElementTree import Element
 from collarkit.errors import CollarError
 from collarkit.labels.spans import Entry, Span
 from collarkit.recordings.cells import clean_name, name_key, quoted
-from collarkit.text import printable
+from collarkit.text import warn
 
 _Times = dict[Element, tuple[float, float]]
 
@@ -90,4 +89,4 @@ def _check(path: Path, tier: str, all_timed: bool, shared: bool) -> None:
         )
     if shared:
         message = f"{path}: parts of tier {quoted(tier)} have no times, and were spaced evenly"
-        logging.getLogger(__name__).warning(printable(message))
+        warn(__name__, message)
