@@ -58,7 +58,7 @@ def _predict(args: argparse.Namespace) -> None:
     from collarkit.recordings.reader import read_recording
     from collarkit.recordings.samples import to_recording
     from collarkit.training.bouts import bouts_of
-    from collarkit.training.prediction import predict_windows
+    from collarkit.training.prediction import predict
 
     if _is_lined_up(args) and not args.srt:
         raise CollarError("only subtitles are in the video's time", "add --srt OUT")
@@ -70,10 +70,10 @@ def _predict(args: argparse.Namespace) -> None:
         else:
             recording = read_recording(args.file, reading_options(args), progress)
         rest_jerk = jerk_counts(args.rest_jerk)
-        windows, said = predict_windows(model, recording, args.calibrate, rest_jerk, progress)
+        said = predict(model, recording, args.calibrate, rest_jerk, progress)
     if said.frozen:
         say(f"{said.frozen} windows are `unknown`, since their readings are frozen.")
-    bouts = bouts_of(recording, windows, said) if args.bouts or samples else []
+    bouts = bouts_of(recording, said) if args.bouts or samples else []
     if samples:
         _write_overlays(args, samples, bouts)
     if args.bouts:

@@ -1,28 +1,32 @@
 """One wearer's samples, as the collar's sensor would have given them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, RATE_HZ
+from collarkit.recordings.lazy import Array, chunks, loaded
 
 COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
 UNLABELLED = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class AnyRecording:
+    """A recording whose arrays may be lazy, and so too long for memory."""
+
     source: str
     """Where it came from, for messages and reports."""
     dog: str
-    frames: NDArray[np.int16]
+    frames: Array
     """Shape (n, 6), about 100 a second: ax, ay, az, gx, gy, gz in the sensor's counts."""
-    times: NDArray[np.float64]
+    times: Array
     """Each frame's time, in seconds from the first."""
     segments: tuple[slice, ...]
     """The unbroken runs of frames, in order. A gap lies between each two."""
-    label_codes: NDArray[np.int16]
+    label_codes: Array
     """Each frame's index into `label_names`, or `UNLABELLED`."""
     label_names: tuple[str, ...]
     has_gyro: bool = True
@@ -32,11 +36,31 @@ class Recording:
         seconds, labels = len(self.frames) / RATE_HZ, len(self.label_names)
         return f"<Recording of {self.dog}: {seconds:.0f} s, {labels} labels, from {self.source}>"
 
+    def in_memory(self) -> "Recording":
+        fields = vars(self).copy()
+        for name in ("frames", "times", "label_codes"):
+            fields[name] = loaded(fields[name])
+        return Recording(**fields)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording(AnyRecording):
+    """A recording whose arrays are NumPy's."""
+
+    frames: NDArray[np.int16]
+    times: NDArray[np.float64]
+    label_codes: NDArray[np.int16]
+
 
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     """Turn rows of g and deg/s into counts, saturating as the sensor does."""
     counts: NDArray[np.float64] = np.clip(np.rint(samples * COUNTS_PER_UNIT), -32768, 32767)
     return counts.astype(np.int16)
+
+
+def whole_seconds(segment: slice) -> Iterator[slice]:
+    """A segment's frames in chunks of whole seconds. A part of a second at its end is left out."""
+    return chunks(segment.start, segment.stop - (segment.stop - segment.start) % RATE_HZ, RATE_HZ)
 
 
 def fifo_bytes(frames: NDArray[np.int16]) -> bytes:

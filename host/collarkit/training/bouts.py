@@ -11,10 +11,10 @@ from collar.frames import RATE_HZ
 from collar.inference.pipeline import DEFAULT_REST_JERK
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
-from collarkit.recordings.recording import Recording
+from collarkit.recordings.recording import AnyRecording
 from collarkit.training.options import Calibration
-from collarkit.training.prediction import Labelled, Prediction, predict_windows
-from collarkit.training.windows import Windows, follows_previous
+from collarkit.training.prediction import Labelled, Prediction, predict
+from collarkit.training.windows import follows_previous
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,16 @@ class FrameSpan(NamedTuple):
     confidence: float
     is_event: bool
 
-    def in_seconds(self, recording: Recording, offset: int = 0) -> Bout:
+    def in_seconds(self, recording: AnyRecording, offset: int = 0) -> Bout:
         """`offset` is the number here of the recording's first frame."""
-        start, last = recording.times[[self.first - offset, self.stop - offset - 1]].tolist()
-        end = last + 1 / RATE_HZ
+        start = float(recording.times[self.first - offset])
+        end = float(recording.times[self.stop - offset - 1]) + 1 / RATE_HZ
         return Bout(round(start, 3), round(end, 3), self.label, self.confidence, self.is_event)
 
 
 def predict_bouts(
     model: Model,
-    recording: Recording,
+    recording: AnyRecording,
     calibrate: Calibration | None = None,
     rest_jerk: int = DEFAULT_REST_JERK,
     progress: Progress = silent,
@@ -55,11 +55,11 @@ def predict_bouts(
 
     Events lie over the lasting bouts. Raises CollarError where `predict` does.
     """
-    return bouts_of(recording, *predict_windows(model, recording, calibrate, rest_jerk, progress))
+    return bouts_of(recording, predict(model, recording, calibrate, rest_jerk, progress))
 
 
-def bouts_of(recording: Recording, windows: Windows, prediction: Prediction) -> list[Bout]:
-    spans = frame_spans(prediction.labelled, windows.ends, windows.frames)
+def bouts_of(recording: AnyRecording, prediction: Prediction) -> list[Bout]:
+    spans = frame_spans(prediction.labelled, prediction.ends, prediction.window_frames)
     return [span.in_seconds(recording) for span in spans]
 
 

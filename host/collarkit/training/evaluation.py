@@ -70,7 +70,7 @@ def evaluate(
                 np.zeros(kept.sum(), np.int64),
                 tuple(
                     (done, replace(bout, label=spellings[bout.label]))
-                    for bout in bouts_of(recording, windows, prediction)
+                    for bout in bouts_of(recording, prediction)
                 ),
             )
         )

@@ -11,7 +11,8 @@ from collar.frames import RATE_HZ
 from collar.inference.pipeline import standing_for
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import name_key
-from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
+from collarkit.recordings.lazy import chunks, mapped
+from collarkit.recordings.recording import COUNTS_PER_UNIT, AnyRecording, Recording
 from collarkit.training.options import Calibration, Conditions
 
 Floats = NDArray[np.float64]
@@ -45,7 +46,7 @@ def first_five_seconds(standing: NDArray[np.int16]) -> Floats:
 
 
 def standing_frames(
-    recordings: Sequence[Recording], calibration: Calibration
+    recordings: Sequence[AnyRecording], calibration: Calibration
 ) -> list[NDArray[np.int16] | None]:
     """Each recording's accelerations while standing; failing that, another's of the same dog."""
     own = [_standing_frames(recording, calibration) for recording in recordings]
@@ -63,24 +64,33 @@ def uncalibrated_dogs(recordings: Sequence[Recording], calibration: Calibration)
     return lacking if len(lacking) < len({recording.dog for recording in recordings}) else []
 
 
-def _standing_frames(recording: Recording, calibration: Calibration) -> NDArray[np.int16]:
+def _standing_frames(recording: AnyRecording, calibration: Calibration) -> NDArray[np.int16]:
     if isinstance(calibration, str):
         names = recording.label_names
         codes = [
             code for code, name in enumerate(names) if name_key(name) == name_key(calibration)
         ]
-        chosen = np.isin(recording.label_codes, codes)
+        chosen = mapped(lambda own: np.isin(own, codes), recording.label_codes)
     else:
-        chosen = (recording.times >= calibration[0]) & (recording.times < calibration[1])
-    return recording.frames[chosen, :3]
+        start, end = calibration
+        chosen = mapped(lambda times: (times >= start) & (times < end), recording.times)
+    parts = [recording.frames[rows][chosen[rows], :3] for rows in chunks(0, len(chosen))]
+    return np.concatenate([np.empty((0, 3), np.int16), *parts])
 
 
 def calibrated(
     recordings: Sequence[Recording], calibration: Calibration | None, posture: Posture
 ) -> list[Wearing]:
     """A dog that never stands stays uncalibrated, but at least one must stand."""
+    return list(map(Wearing, recordings, standing_postures(recordings, calibration, posture)))
+
+
+def standing_postures(
+    recordings: Sequence[AnyRecording], calibration: Calibration | None, posture: Posture
+) -> list[Floats | None]:
+    """What `calibrated` gives each recording as its `standing`."""
     if calibration is None:
-        return [Wearing(recording) for recording in recordings]
+        return [None] * len(recordings)
     found = standing_frames(recordings, calibration)
     if all(frames is None for frames in found):
         if isinstance(calibration, str):
@@ -92,10 +102,7 @@ def calibrated(
             )
         start, end = calibration
         raise CollarError(f"cannot calibrate: there are no samples from {start:g} to {end:g} s")
-    return [
-        Wearing(recording, None if frames is None else posture(frames))
-        for recording, frames in zip(recordings, found, strict=True)
-    ]
+    return [None if frames is None else posture(frames) for frames in found]
 
 
 def without_gyro(recording: Recording) -> Recording:

@@ -17,11 +17,15 @@ from collarkit.export.feature_sets import (
     window_seconds,
 )
 from collarkit.progress import Progress, silent
-from collarkit.recordings.recording import UNLABELLED, Recording, fifo_bytes
+from collarkit.recordings.recording import (
+    UNLABELLED,
+    AnyRecording,
+    Recording,
+    fifo_bytes,
+    whole_seconds,
+)
 from collarkit.training.event_labels import labelled_runs
-from collarkit.training.wearing import Wearing
-
-_CHUNK_S = 4096
+from collarkit.training.wearing import Floats, Wearing
 
 
 class Labelling(NamedTuple):
@@ -42,7 +46,7 @@ class Windows:
     live: NDArray[np.bool_]
     """False where the sensor was frozen."""
 
-    def times(self, recording: Recording) -> NDArray[np.float64]:
+    def times(self, recording: AnyRecording) -> NDArray[np.float64]:
         """When each window ends."""
         return np.round(recording.times[self.ends - 1] + 1 / RATE_HZ, 3)
 
@@ -59,48 +63,64 @@ def extract_windows(
     progress: Progress = silent,
 ) -> Windows:
     """A window ends every second, and none spans a gap."""
-    recording, module = wearing.recording, feature_set(features)
-    standing = None if wearing.standing is None else tuple(map(round, wearing.standing.tolist()))
+    count = count_windows(wearing.recording, features)
+    windows, row = _blank_windows(features, np.empty(count, np.int64)), 0
+    for batch in window_batches(*wearing, features, rest_jerk):
+        rows = slice(row, row := row + len(batch.ends))
+        windows.values[rows], windows.live[rows] = batch.values, batch.live
+        windows.ends[rows] = batch.ends
+        progress("Computing features", row, count)
+    return windows
+
+
+def count_windows(recording: AnyRecording, features: str) -> int:
+    seconds = ((part.stop - part.start) // RATE_HZ for part in recording.segments)
+    length_s = window_seconds(features)
+    return sum(max(0, each - length_s + 1) for each in seconds)
+
+
+def window_batches(
+    recording: AnyRecording, standing: Floats | None, features: str, rest_jerk: int
+) -> Iterator[Windows]:
+    """The windows of `extract_windows`, some minutes of them at a time."""
+    posture = None if standing is None else tuple(map(round, standing.tolist()))
     on_collar = features_run_on_collar(features)
+    stage = pipeline.Windows(features, posture, rest_jerk) if on_collar else None
     length = window_seconds(features) * RATE_HZ
-    segments = [part for part in recording.segments if part.stop - part.start >= length]
-    runs = [np.arange(part.start + length, part.stop + 1, RATE_HZ) for part in segments]
-    ends = np.concatenate([np.empty(0, np.int64), *runs])
-    values = np.empty(
-        (len(ends), len(feature_names(features))), np.int32 if on_collar else np.float32
-    )
-    live = np.ones(len(ends), bool)
-    stage = pipeline.Windows(features, standing, rest_jerk) if on_collar else None
-    row = 0
-    for part, run in zip(segments, runs, strict=True):
-        frames, rows = recording.frames[part.start : run[-1]], slice(row, row + len(run))
+    for part in recording.segments:
+        first_end = part.start + length
+        if part.stop < first_end:
+            continue
         if stage:
-            for done in _fill(stage, frames, values[rows], live[rows]):
-                progress("Computing features", row + done, len(ends))
-        else:
-            values[rows] = module.compute(frames, standing)
-        row = rows.stop
-        progress("Computing features", row, len(ends))
-    return Windows(values, ends, length, live)
+            stage.restart()
+        for rows in whole_seconds(part):
+            ends = np.arange(max(first_end, rows.start + RATE_HZ), rows.stop + 1, RATE_HZ)
+            batch = _blank_windows(features, ends)
+            if stage:
+                _fill(stage, recording.frames[rows], batch)
+            elif len(ends):
+                frames = recording.frames[ends[0] - length : rows.stop]
+                batch.values[:] = feature_set(features).compute(frames, posture)
+            if len(ends):
+                yield batch
 
 
-def _fill(
-    stage: pipeline.Windows,
-    frames: NDArray[np.int16],
-    values: NDArray[Any],
-    live: NDArray[np.bool_],
-) -> Iterator[int]:
-    """Fill `values` and `live` from unbroken frames. Now and then, yield the rows done so far."""
-    stage.restart()
-    latest = np.frombuffer(stage.values, np.int32)
-    row = 0
-    for start in range(0, len(frames), _CHUNK_S * RATE_HZ):
-        stream = bytearray(fifo_bytes(frames[start : start + _CHUNK_S * RATE_HZ]))
-        for at in range(0, len(stream), SECOND_BYTES):
-            if stage.step(stream[at : at + SECOND_BYTES]):
-                values[row], live[row] = latest, stage.live
-                row += 1
-        yield row
+def _blank_windows(features: str, ends: NDArray[np.int64]) -> Windows:
+    dtype = np.int32 if features_run_on_collar(features) else np.float32
+    values = np.empty((len(ends), len(feature_names(features))), dtype)
+    return Windows(values, ends, window_seconds(features) * RATE_HZ, np.ones(len(ends), bool))
+
+
+def _fill(stage: pipeline.Windows, frames: NDArray[np.int16], windows: Windows) -> None:
+    """Give `stage` the next whole seconds, and note the windows that end in them."""
+    values, live = bytearray(), bytearray()
+    stream = memoryview(fifo_bytes(frames))
+    for at in range(0, len(stream), SECOND_BYTES):
+        if stage.step(stream[at : at + SECOND_BYTES]):
+            values += stage.values
+            live.append(stage.live)
+    windows.values[:] = np.frombuffer(values, np.int32).reshape(windows.values.shape)
+    windows.live[:] = np.frombuffer(live, bool)
 
 
 def true_labels(
