@@ -1,4 +1,4 @@
-# The journal's records as bytes, for the collar and the host alike. docs/sleep.md has the layout.
+# The journal's records as bytes, for the collar and the host. docs/formats.md has the layout.
 #
 # The collar writes VERSION. Each context record gives the version of the records after it.
 
