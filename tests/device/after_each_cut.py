@@ -12,10 +12,12 @@ import vfs
 
 with open(sys.argv[1], "rb") as file:
     image = bytearray(file.read())
+blocks_read = set()
 
 
 class Flash:
     def readblocks(self, block, buffer, offset=0):
+        blocks_read.add(block)
         start = block * 4096 + offset
         buffer[:] = memoryview(image)[start : start + len(buffer)]
 
@@ -38,12 +40,23 @@ def add_folder(sha, filesystem, folder):
                     sha.update(file.read())
 
 
+def look():
+    blocks_read.clear()
+    sha = hashlib.sha256()
+    add_folder(sha, vfs.VfsLfs2(Flash(), readsize=1024), "")
+    return binascii.hexlify(sha.digest()).decode()
+
+
+digest, changed_block = look(), None
 with open(sys.argv[2], "rb") as trace:
     while head := trace.read(8):
         address, size = struct.unpack("<II", head)
         data = trace.read(size)
         image[address : address + size // 2] = data[: size // 2]
-        sha = hashlib.sha256()
-        add_folder(sha, vfs.VfsLfs2(Flash()), "")
-        print(binascii.hexlify(sha.digest()).decode())
+        # If neither this write nor the rest of the last is in a block that the last look read,
+        # another look would read the same bytes.
+        if address // 4096 in blocks_read or changed_block in blocks_read:
+            digest = look()
+        print(digest)
         image[address : address + size] = data
+        changed_block = address // 4096
