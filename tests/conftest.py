@@ -30,8 +30,10 @@ class Result(NamedTuple):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Run a `collar` command in this process."""
+    # Otherwise a busy machine would add lines of progress to what the command says.
+    monkeypatch.setattr("collarkit.cli.output._PLAIN_PROGRESS_EVERY_S", math.inf)
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])
