@@ -13,7 +13,8 @@ from typing import Any
 from collarkit.compiler import compile_source
 from collarkit.virtual.interpreter import find_micropython
 
-_HEAP = "256K"  # the board ties up all but 128 KB of what its own code leaves
+# The board ties up all but 128 KB of what its own code leaves, and each collection reads that too.
+_HEAP = "200K"
 
 
 @functools.cache
