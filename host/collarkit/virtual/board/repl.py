@@ -78,7 +78,10 @@ class Repl:
         uart = self._uart
         uart.write(b"R\x01" + _PASTE_WINDOW.to_bytes(2, "little") + b"\x01")
         source = bytearray()
-        while (key := uart.read()) not in (_CTRL_C, _CTRL_D):
+        while True:
+            key = uart.read_pasted(_PASTE_WINDOW - len(source) % _PASTE_WINDOW)
+            if key in (_CTRL_C, _CTRL_D):
+                break
             source += key
             if len(source) % _PASTE_WINDOW == 0:
                 uart.write(b"\x01")

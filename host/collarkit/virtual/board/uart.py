@@ -67,6 +67,11 @@ class Uart:
             self._clock.spend(count * _US_PER_BYTE)
         return data
 
+    def read_pasted(self, most: int) -> bytes:
+        """Text that has arrived, up to a Ctrl-C or Ctrl-D, or else one key. Quicker than keys."""
+        text = self._typed[:most].partition(b"\x03")[0].partition(b"\x04")[0]
+        return self.read(len(text) or 1)
+
     def write(self, data: bytes) -> int:
         if self._passing.strikes("host-stall"):
             self._stalled_until_us = self._clock.now_us + _HOST_STALL_US
