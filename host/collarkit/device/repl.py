@@ -23,6 +23,7 @@ from collarkit.errors import CollarError, Option
 
 _PROMPT_S = 4
 _REOPEN_AFTER_S = 0.5
+_RESET_TAKEN_S = 0.3
 _SIGNS_OF_LIFE = (PROMPT, MESSAGE_START)
 _SLOWEST_CALL_S = 60
 _ABANDONED_MS = 60_000
@@ -135,6 +136,11 @@ class Repl:
     def restart(self) -> Collar:
         """Reset the board, and wait until its firmware answers."""
         self._reset()
+        with suppress(OSError):  # native USB may be gone already
+            # A hello that came along with the reset would be lost, and is repeated only later.
+            self._line.timeout = _RESET_TAKEN_S
+            self._line.read_until(b">OK")
+            self._line.timeout = READ_TIMEOUT_S
         self._handed_over = True
         return greeted(Collar(SerialTransport(self._line), self.facts["id"]), timeout=15)
 
