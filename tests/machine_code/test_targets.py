@@ -77,7 +77,7 @@ def test_no_kernel_is_left_out(every_call):
 def test_every_kernel_agrees_with_the_host_bit_for_bit(target, every_call):
     for start in range(0, len(every_call), 1000):
         calls = every_call[start : start + 1000]
-        ran = xtensa.run(calls, count=False) if target is xtensa else rv32.run(calls)
+        ran = target.run(calls, count=False)
         differing = {
             c.kernel.name for c, e in zip(calls, ran.effects, strict=True) if c.effect != e
         }

@@ -139,5 +139,5 @@ def test_machine_code_agrees_with_the_host_up_to_full_scale(recipe, target):
     seconds = pipeline_calls(model, list(map(fifo_bytes, frames)), (-32768, 32767, 0))
     seconds += pipeline_calls(model, list(map(fifo_bytes, frames[:4])))
     calls = [call for second in seconds for call in second]
-    ran = xtensa.run(calls, count=False) if target is xtensa else rv32.run(calls)
+    ran = target.run(calls, count=False)
     assert ran.effects == [call.effect for call in calls]

@@ -25,7 +25,8 @@ _STACK_BYTES = 1 << 16
 _A0, _A1 = registers.UC_RISCV_REG_A0, registers.UC_RISCV_REG_A1
 
 
-def run(calls: Sequence[Call]) -> Run:
+def run(calls: Sequence[Call], count: bool = True) -> Run:
+    """Counting is much the slower part; without it, `instructions` is zero."""
     memory = Memory(calls, ARCH)
     for helper in (*CONVERSIONS, FLOOR_DIVIDE, MODULO):  # any other is an illegal instruction
         memory.data[helper * HELPER_BYTES : helper * HELPER_BYTES + 2] = _RETURN
@@ -51,7 +52,10 @@ def run(calls: Sequence[Call]) -> Run:
             left, right = ((cpu.reg_read(r) ^ 1 << 31) - (1 << 31) for r in (_A0, _A1))
             cpu.reg_write(_A0, divmod(left, right)[helper == MODULO] & 0xFFFFFFFF)
 
-    cpu.hook_add(UC_HOOK_BLOCK, on_block)
+    last_watched = (memory.code.stop if count else memory.code.start) - 1
+    cpu.hook_add(
+        UC_HOOK_BLOCK, on_block, begin=BASE + FLOOR_DIVIDE * HELPER_BYTES, end=last_watched
+    )
     for entry in memory.entries:
         for register, value in (
             (_A0, memory.function),
