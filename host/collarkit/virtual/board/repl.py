@@ -1,5 +1,6 @@
 # MicroPython's REPL protocols (friendly, raw and raw-paste), as mpremote expects them of a board.
 
+import gc
 import io
 import sys
 
@@ -89,6 +90,7 @@ class Repl:
         return bytes(source) if key == _CTRL_D else b"raise KeyboardInterrupt"
 
     def _run_raw(self, source: bytes) -> None:
+        gc.collect()  # taking the source in makes garbage here, which it does not on a board
         error = self._execute(source)
         self._uart.write(_CTRL_D + error + _CTRL_D + b">")
 
