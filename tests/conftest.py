@@ -10,17 +10,20 @@ from hypothesis import settings
 
 from collarkit.cli.main import main
 from collarkit.device.install import FlashOptions, flash
-from collarkit.recordings.reader import read_recordings
 from collarkit.recordings.simulated import simulate_dog
-from collarkit.training.options import TrainOptions
-from collarkit.training.train import train
 from collarkit.virtual.collar import VirtualCollar
 from collarkit.virtual.interpreter import find_micropython, is_supported
+from tests import once
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests of the virtual collar spend much of their time waiting, which leaves room for more."""
+    return min(2 * os.cpu_count(), 8)
 
 
 class Result(NamedTuple):
@@ -40,6 +43,12 @@ def cli(capsys, monkeypatch):
         return Result(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _folder_of_this_run(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    once.folder = own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session")
@@ -65,12 +74,17 @@ def only_our_own_ports(monkeypatch, tmp_path):
     monkeypatch.setenv("COLLAR_PORTS", str(tmp_path / "collar*" / "ttyV*"))
 
 
-@pytest.fixture(scope="session")
-def flashed_image(micropython, tmp_path_factory):
+@once.once
+def _flashed():
     waiting = simulate_dog(0, [("lying", 1)])  # a replay waits, which keeps the journal empty
-    with VirtualCollar(tmp_path_factory.mktemp("flashed"), waiting, math.inf) as collar:
+    with VirtualCollar(once.folder / "flashed", waiting, math.inf) as collar:
         flash(collar.port, FlashOptions())
     return collar.folder / "flash.bin"
+
+
+@pytest.fixture(scope="session")
+def flashed_image(micropython):
+    return _flashed()
 
 
 @pytest.fixture
@@ -90,6 +104,6 @@ def collar_factory(flashed_image, tmp_path):
 
 @pytest.fixture(scope="session")
 def hard_model(real_data):
-    """Human data is hard enough to make the default recipe use all the room that it has."""
-    recordings = read_recordings(sorted((real_data / "people").iterdir())[:8])
-    return train(recordings, options=TrainOptions(folds=2)).model
+    from tests.models import model_of_people  # the process that hands out tests need not load this
+
+    return model_of_people(real_data)
