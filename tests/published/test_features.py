@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
 
 from collarkit.export import gerencser
 from collarkit.published import selection
 from collarkit.published.recipes import trimmed_mean
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.classifiers import f_scores
+from collarkit.training.estimators import svm
 from collarkit.training.wearing import Wearing
 from collarkit.training.windows import extract_windows
 
@@ -87,3 +89,26 @@ def test_forward_selection_keeps_what_helps_on_other_dogs():
     assert all(set(dogs[fit]).isdisjoint(dogs[score]) for fit, score in splits)
     trials = selection.Trials(GaussianNB(), values, codes, splits)
     assert selection.forward_selection(trials, list(range(6))) == [2, 4]
+
+
+def test_giving_up_on_hopeless_trials_does_not_change_which_is_best():
+    random = np.random.default_rng(1)
+    codes = np.arange(600) % 3
+    values = random.normal(size=(600, 7)) + np.outer(codes, [1, 0, 2, 0, 2.2, 2.2, 1])
+    values[:, 5] = values[:, 4]  # a tie goes to the first
+    splits = selection.inner_folds(codes, np.arange(600) // 100)
+    trials = selection.Trials(GaussianNB(), values, codes, splits)
+    in_full = [trials.errors([column]) for column in range(7)]
+    assert trials.best([column] for column in range(7)) == ([4], min(in_full))
+    assert min(in_full) <= trials.errors([1], min(in_full)) < in_full[1]
+
+
+@pytest.mark.parametrize(("labels", "gamma"), [(2, "auto"), (3, 0.05), (5, "auto")])
+def test_our_svm_votes_as_libsvm_does(labels, gamma):
+    random = np.random.default_rng(0)
+    codes = 2 * random.integers(labels, size=900)  # A trial may lack some labels.
+    values = random.normal(size=(900, 3)) + codes[:, None] / 4
+    ours = svm(10, gamma).make(0, 300).fit(values[:300], codes[:300])
+    theirs = SVC(C=10, gamma=gamma).fit(values[:300], codes[:300]).predict(values[300:])
+    assert len(set(theirs)) == labels
+    assert (ours.predict(values[300:]) == theirs).all()

@@ -40,7 +40,7 @@ def on_best_features(method: Method) -> Classifier:
     def fit(examples: Examples, options: TrainOptions) -> Any:
         selected, ranking = _select(method, examples, options)
         trials = _trials(method, examples, _FINAL_TRIAL_WINDOWS, options)
-        columns = max(selected, columns_that_fit(method, examples, ranking), key=trials.right)
+        columns, _ = trials.best([selected, columns_that_fit(method, examples, ranking)])
         return fit_columns(method, examples, columns, ranking, options)
 
     return Classifier(method.kind, fit)

@@ -1,6 +1,7 @@
 """Ranks and selects features, from the windows that one fit is given and no others."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,9 @@ def relieff(values: NDArray[Any], codes: Rows) -> Floats:
         distances = cdist(values[probes], values[members], "cityblock")
         distances[probes[:, None] == members] = np.inf  # a window is not its own neighbour
         count = int(np.clip(len(members) - 1, 1, NEIGHBOURS[-1]))
-        nearest = members[np.argsort(distances, axis=1, kind="stable")[:, :count]]
+        near = np.sort(np.argpartition(distances, count - 1)[:, :count])
+        order = np.argsort(np.take_along_axis(distances, near, 1), kind="stable")
+        nearest = members[np.take_along_axis(near, order, 1)]
         differences = np.abs(values[nearest] - values[probes, None])
         signs = np.where(codes[probes] == code, -1, priors[code] / (1 - priors[codes[probes]]))
         by_rank = np.tensordot(signs, differences, 1) / len(probes)
@@ -58,15 +61,24 @@ class Trials(NamedTuple):
     codes: Rows
     splits: Sequence[tuple[Rows, Rows]]
 
-    def right(self, columns: list[int]) -> int:
-        """How many of the scored windows it gets right."""
-        right, chosen = 0, np.array(columns)
+    def errors(self, columns: list[int], enough: float = math.inf) -> int:
+        """How many of the scored windows it gets wrong. Counting may stop at `enough`."""
+        errors, values = 0, self.values[:, columns]
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for fit, score in self.splits:
-                self.estimator.fit(self.values[np.ix_(fit, chosen)], self.codes[fit])
-                said = self.estimator.predict(self.values[np.ix_(score, chosen)])
-                right += int((said == self.codes[score]).sum())
-        return right
+                if errors >= enough:
+                    break
+                said = self.estimator.fit(values[fit], self.codes[fit]).predict(values[score])
+                errors += np.count_nonzero(said != self.codes[score])
+        return errors
+
+    def best(self, choices: Iterable[list[int]]) -> tuple[list[int], float]:
+        """The first of these sets of columns that makes the fewest errors, and their number."""
+        best, fewest = [], math.inf
+        for columns in choices:
+            if (errors := self.errors(columns, fewest)) < fewest:
+                best, fewest = columns, errors
+        return best, fewest
 
 
 def forward_selection(trials: Trials, candidates: list[int]) -> list[int]:
@@ -74,10 +86,9 @@ def forward_selection(trials: Trials, candidates: list[int]) -> list[int]:
     if not trials.splits:
         return candidates
     chosen: list[int] = []
-    best_count, most_right = 0, -1
-    while len(chosen) < min(len(candidates), best_count + _PATIENCE):
-        tried = {c: trials.right([*chosen, c]) for c in candidates if c not in chosen}
-        chosen.append(max(tried, key=tried.__getitem__))
-        if tried[chosen[-1]] > most_right:
-            best_count, most_right = len(chosen), tried[chosen[-1]]
-    return sorted(chosen[:best_count])
+    best, fewest = chosen, math.inf
+    while fewest and len(chosen) < min(len(candidates), len(best) + _PATIENCE):
+        chosen, errors = trials.best([[*chosen, c] for c in candidates if c not in chosen])
+        if errors < fewest:
+            best, fewest = chosen, errors
+    return sorted(best)

@@ -18,6 +18,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from collarkit.export.host_only import SupportVectorMachine
 from collarkit.export.quadratic import MAX_COLUMNS
 
 _ROUNDING_VARIANCE = 1 / 12  # of a whole number
@@ -52,6 +53,13 @@ class _RoundedBayes(GaussianNB):  # type: ignore[misc]
         super().fit(values, codes)
         self.var_ += _ROUNDING_VARIANCE
         return self
+
+
+class _QuickSVC(SVC):  # type: ignore[misc]
+    """Forward selection scores thousands of SVMs, and LIBSVM predicts slower than it fits."""
+
+    def predict(self, values: NDArray[np.float64]) -> Any:
+        return self.classes_[SupportVectorMachine.of(self).votes(values).argmax(axis=1)]
 
 
 def _features_for_triangular_weights(labels: int) -> int:
@@ -104,4 +112,4 @@ def tree(splits: int | None = None, depth: int = 40) -> Method:
 
 def svm(cost: float, gamma: float | str, to_unit_range: bool = False) -> Method:
     scaler = MinMaxScaler if to_unit_range else StandardScaler
-    return Method("svm", lambda seed, windows: SVC(C=cost, gamma=gamma), scaler, (600, 1000))
+    return Method("svm", lambda seed, windows: _QuickSVC(C=cost, gamma=gamma), scaler, (600, 1000))
