@@ -11,6 +11,7 @@ from collarkit.errors import CollarError
 from collarkit.export.folder import load_model
 from collarkit.published.between_dogs import errors_by_activity_level
 from collarkit.published.breeds import read_breeds
+from collarkit.published.studies import quaternion_tables
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.training.comparison import compare, named_options, paired_tests
@@ -133,6 +134,14 @@ def test_shuffled_windows_are_reported_beside_unseen_dogs(cli, kennel):
     rows = json.loads(cli("reproduce", "quaternion", kennel, "--folds", 2, "--json").out)["scores"]
     assert len(rows) == 8
     assert np.mean([row["f1_shuffled"] - row["f1"] for row in rows]) > 0
+
+
+def test_shuffled_windows_are_scored_where_noise_hides_a_frozen_sensor():
+    dog = simulate_dog(0, [("standing", 30), ("walking", 30)])
+    dog.frames[300:900] = dog.frames[300]
+    options = TrainOptions(conditions=Conditions(disturbances=("noise",)), folds=2)
+    rows = quaternion_tables([dog], options)["scores"]
+    assert min(row["f1_shuffled"] for row in rows) > 0.5
 
 
 def test_errors_are_graded_by_activity_level():

@@ -37,9 +37,8 @@ def windows_of(recipe, folder=None):
     recordings = read_recordings(sorted(folder.iterdir())[:4]) if folder else simulated()
     data, options = prepare(recordings), TrainOptions(recipe)
     folds = make_folds(data.recordings, 2, 0)
-    windows = fitting.training_windows(data, folds, options, silent)
-    every = fitting.scoring_windows(data, folds, options, silent).values
-    return data, windows.subset(windows.allowed[:, 0]), every
+    windows, every = fitting.cut_windows(data, folds, options, silent)
+    return data, windows.subset(windows.allowed[:, 0]), every.values
 
 
 def simulated():

@@ -13,6 +13,7 @@ from collarkit.export.feature_sets import feature_names
 from collarkit.export.folder import load_model, save_model
 from collarkit.recordings.names import relabelled
 from collarkit.recordings.simulated import simulate_dog
+from collarkit.reports.training import training_report
 from collarkit.training.bouts import predict_bouts
 from collarkit.training.event_forest import context_of
 from collarkit.training.event_labels import event_labels, labelled_runs
@@ -112,7 +113,13 @@ def test_a_recipe_without_events_says_why_it_leaves_them_out():
 
 def test_adapting_learns_an_event_that_only_the_dog_shows():
     general = [simulate_dog(seed, PLAN[:2]) for seed in range(2)]
-    model = train(general, options=QUICK, adapt_to=[shaking_dog(5)]).model
+    training = train(general, options=QUICK, adapt_to=[shaking_dog(5)])
+    model, gain = training.model, training.adaptation.summary()
+    before, after = gain["events"]["before"], gain["events"]["after"]
+    assert (before["caught"], before["total"], after["total"]) == (0, 5, 5)  # a third of 15
+    assert after["caught"] >= 4
+    assert gain["mean_f1"]["gain"] > 0.2 > abs(gain["gain"])  # Accuracy barely sees an event.
+    assert f"from 0 to {after['caught']} of 5" in training_report(training)
     later = simulate_dog(5, PLAN, [("shaking", 9 + 20 * n, 0.6) for n in range(9)])
     assert caught(predict_bouts(model, later), later) >= 8
 

@@ -42,17 +42,17 @@ def add_commands(commands: Commands) -> None:
 
 
 def _compare(args: argparse.Namespace) -> None:
+    from collarkit.export.model import runs_on_collar
     from collarkit.reports.score_lines import findings
-    from collarkit.training.comparison import compare, named_options, paired_tests
+    from collarkit.training.catalogue import choose
+    from collarkit.training.comparison import compare_scores, named_options, paired_tests
 
     named = named_options(
         args.recipes or _DEFAULT_RECIPES, training_options(args, "default", None)
     )
     with progress_display() as progress:
-        trainings = compare(read_labelled(args, progress), named, progress)
-    scores = {name: training.scores for name, training in trainings.items()}
+        scores, notes = compare_scores(read_labelled(args, progress), named, progress)
     tests, split = paired_tests(scores), next(iter(scores.values())).split
-    notes = list(dict.fromkeys(note for each in trainings.values() for note in each.notes))
     for note in notes:
         say(note)
     if args.json:
@@ -62,6 +62,11 @@ def _compare(args: argparse.Namespace) -> None:
         show_json(first | {"recipes": recipes, "paired_tests": paired, "notes": notes})
         return
 
+    def runs_on(name: str) -> str:
+        recipe, classifier = choose(named[name])
+        on_collar = runs_on_collar(recipe.classifiers[classifier].kind, recipe.features)
+        return "collar" if on_collar else "host only"
+
     rows = [
         [
             name,
@@ -69,7 +74,7 @@ def _compare(args: argparse.Namespace) -> None:
             f"{each.accuracy:.1%}",
             f"{min(each.per_dog.values()):.1%}",
             len(each.truth),
-            "collar" if trainings[name].model.runs_on_collar else "host only",
+            runs_on(name),
         ]
         for name, each in scores.items()
     ]

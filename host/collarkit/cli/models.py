@@ -201,6 +201,7 @@ def _train(args: argparse.Namespace) -> None:
     from collarkit.cli.scores import show_scores
     from collarkit.export.folder import check_destination, save_model, save_report
     from collarkit.recordings.reader import read_recordings
+    from collarkit.reports.score_lines import adaptation_gain
     from collarkit.reports.training import training_report
     from collarkit.training.catalogue import choose
     from collarkit.training.train import train
@@ -230,19 +231,13 @@ def _train(args: argparse.Namespace) -> None:
         "notes": training.notes,
     }
     if training.adaptation:
-        before, after = (scores.accuracy for scores in training.adaptation)
-        windows = len(training.adaptation.after.truth)
-        gain = {"before": before, "after": after, "gain": after - before, "windows": windows}
-        result["adaptation"] = gain
+        result["adaptation"] = training.adaptation.summary()
     if args.json:
         show_json(training.scores.summary() | result)
         return
     show_scores(training.scores)
     if training.adaptation:
-        show(
-            f"Adapting took the accuracy on the dog's last {windows} windows from {before:.1%} "
-            f"to {after:.1%} ({100 * (after - before):+.1f} points)"
-        )
+        show(adaptation_gain(*training.adaptation))
     say(f"Wrote {args.output}; its report is {args.output / 'report.html'}")
 
 

@@ -31,6 +31,11 @@ def model_name(text: str) -> str:
     return text.encode(errors="replace").decode()[:MAX_NAME_LENGTH] or "model"
 
 
+def runs_on_collar(kind: str, features: str) -> bool:
+    """Whether a collar can run this kind of classifier on this set of features."""
+    return isinstance(KINDS[kind], CollarKind) and features_run_on_collar(features)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
@@ -61,7 +66,7 @@ class Model:
 
     @property
     def runs_on_collar(self) -> bool:
-        return isinstance(KINDS[self.kind], CollarKind) and features_run_on_collar(self.features)
+        return runs_on_collar(self.kind, self.features)
 
     @property
     def event_labels(self) -> tuple[str, ...]:
@@ -93,9 +98,9 @@ class Model:
 
     @cached_property
     def _source(self) -> str:
+        """Also for the collar's classifiers on features that only the host has."""
         kind = KINDS[self.kind]
-        if not isinstance(kind, CollarKind):
-            return self.source  # which refuses
+        assert isinstance(kind, CollarKind)
         constants = {
             "NAME": self.name,
             "LABELS": self.labels,

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from collarkit.errors import CollarError
 from collarkit.export import gerencser
@@ -32,7 +31,6 @@ _GRADES = ("same_level", "off_by_1", "off_by_2", "off_by_3", "ungraded")
 _REPEATS = 10  # of each comparison, as in the paper
 _DOG_COUNTS = (1, 2, 6, 10, 20)
 _RANKED = 15
-_AT_ONCE = 2
 
 
 class _Trial(NamedTuple):
@@ -54,9 +52,8 @@ def errors_by_activity_level(scores: Scores) -> dict[str, float]:
     for truth, row in scores.subset(~scores.correct).confusion.items():
         for predicted, windows in row.items():
             ours, theirs = activity_level(predicted), activity_level(truth)
-            grades[_GRADES[-1 if ours is None or theirs is None else abs(ours - theirs)]] += (
-                windows
-            )
+            grade = "ungraded" if ours is None or theirs is None else _GRADES[abs(ours - theirs)]
+            grades[grade] += windows
     return {grade: grades[grade] / len(scores.truth) for grade in _GRADES}
 
 
@@ -73,9 +70,8 @@ def gerencser_tables(
     if breeds is not None and breeds.keys().isdisjoint(dogs):
         raise CollarError(f"the table of dogs gives no breed for any dog here, such as {dogs[0]}")
     each_apart = Folds(count, "", [np.zeros(1)] * count, list(np.arange(count)[:, None]))
-    tests = fitting.scoring_windows(data, each_apart, options, progress)
-    windows = fitting.training_windows(data, each_apart, options, progress)
-    owners = windows.allowed.argmin(axis=1)
+    windows, tests = fitting.cut_windows(data, each_apart, options, progress)
+    owners = windows.recording
     labels = [set(windows.codes[owners == index]) for index in range(count)]
     random = np.random.default_rng(options.conditions.seed)
     trials = [*_pairs(dogs, labels, breeds or {}, random), *_more_dogs(dogs, labels, random)]
@@ -87,13 +83,9 @@ def gerencser_tables(
         return Scores.joined([fitting.score_fold(model, tests, i, [0])[0] for i in trial.score_on])
 
     results: dict[tuple[str, str | int], list[Scores]] = {}
-    with threadpool_limits(1):
-        ran = Parallel(_AT_ONCE, prefer="threads", return_as="generator")(
-            map(delayed(run), trials)
-        )
-        for done, (trial, scores) in enumerate(zip(trials, ran, strict=True), 1):
-            results.setdefault((trial.table, trial.row), []).append(scores)
-            progress("Comparing", done, len(trials))
+    ran = fitting.run_jobs([partial(run, trial) for trial in trials], progress, "Comparing")
+    for trial, scores in zip(trials, ran, strict=True):
+        results.setdefault((trial.table, trial.row), []).append(scores)
     tables: Tables = {}
     for (table, row), repeats in results.items():
         tables.setdefault(table, []).append({table: row, **_figures(repeats)})

@@ -69,7 +69,7 @@ class Trials(NamedTuple):
                 if errors >= enough:
                     break
                 said = self.estimator.fit(values[fit], self.codes[fit]).predict(values[score])
-                errors += np.count_nonzero(said != self.codes[score])
+                errors += int((said != self.codes[score]).sum())
         return errors
 
     def best(self, choices: Iterable[list[int]]) -> tuple[list[int], float]:

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training import fitting
-from collarkit.training.comparison import compare, named_options, paired_tests
-from collarkit.training.dataset import prepare
-from collarkit.training.folds import make_folds
+from collarkit.training.comparison import compare_scores, named_options, paired_tests
 from collarkit.training.options import TrainOptions
 from collarkit.training.scores import Scores
+from collarkit.training.validation import CrossValidation
 
 Tables = dict[str, list[dict[str, Any]]]
 """Rows, by the table's name. Accuracies are from 0 to 1."""
@@ -56,7 +55,7 @@ def kumpulainen_tables(
             with_gyro = ", gyro" if row["gyro"] else ""
             progress(f"{row['sensor']}{with_gyro}, {task}", done, total)
 
-        scores = {name: each.scores for name, each in compare(recordings, named, report).items()}
+        scores, _ = compare_scores(recordings, named, report)
         for name, paper in zip(scores, _KUMPULAINEN_TABLE_5[sensor, gyro], strict=True):
             figures = {"accuracy": scores[name].accuracy, "paper": paper}
             tables["accuracy"].append(row | {"classifier": name} | figures)
@@ -75,7 +74,7 @@ def quaternion_tables(
         for classifier, f1 in by_classifier.items()
     }
     named = named_options(list(papers), options)
-    scores = {name: each.scores for name, each in compare(recordings, named, progress).items()}
+    scores, _ = compare_scores(recordings, named, progress)
     rows: list[dict[str, Any]] = []
     for name, each in scores.items():
         progress("Scoring over shuffled windows", len(rows), len(scores))
@@ -93,16 +92,15 @@ def _f1_by_window(scores: Scores) -> float:
 
 def _over_shuffled_windows(recordings: Sequence[Recording], options: TrainOptions) -> Scores:
     """Score as the paper does. It flatters, since overlapping windows are on both sides."""
-    data, seed = prepare(recordings, options.use_gyro), options.conditions.seed
-    folds = make_folds(data.recordings, options.folds, seed)
-    tests = fitting.scoring_windows(data, folds, options, silent)
-    windows = fitting.training_windows(data, folds, options, silent)
-    shuffled = np.random.default_rng(seed).permutation(len(tests.live)) % _FOLDS_OVER_WINDOWS
-    tests = replace(tests, truth=replace(tests.truth, folds=shuffled))
-    of_training = shuffled[(tests.truth.truth != "") & tests.live]
-    parts = []
-    with threadpool_limits(1):
-        for fold in range(_FOLDS_OVER_WINDOWS):
-            model, _ = fitting.fit_model(windows.subset(of_training != fold), data, options)
-            parts += fitting.score_fold(model, tests, fold, [0])
-    return Scores.joined(parts)
+    validation = CrossValidation(recordings, options, silent)
+    data, windows, tests = validation.data, validation.windows, validation.tests
+    order = np.random.default_rng(options.conditions.seed).permutation(len(tests.live))
+    tests = replace(tests, truth=replace(tests.truth, folds=order % _FOLDS_OVER_WINDOWS))
+    training_folds = tests.truth.folds[np.searchsorted(tests.ends, windows.ends)]
+
+    def fit_and_score(fold: int) -> Scores:
+        model, _ = fitting.fit_model(windows.subset(training_folds != fold), data, options)
+        return fitting.score_fold(model, tests, fold, [0])[0]
+
+    jobs = [partial(fit_and_score, fold) for fold in range(_FOLDS_OVER_WINDOWS)]
+    return Scores.joined(fitting.run_jobs(jobs, silent))

@@ -38,6 +38,26 @@ def findings(scores: Scores) -> Iterator[str]:
         )
 
 
+def adaptation_gain(before: Scores, after: Scores) -> str:
+    """What adapting to a dog changed on its held-out data, in the order of the other lines."""
+
+    def change(old: float, new: float) -> str:
+        return f"from {old:.1%} to {new:.1%} ({100 * (new - old):+.1f} points)"
+
+    line = (
+        f"Adapting to {after.dogs[0]} took the mean F1 {change(before.mean_f1, after.mean_f1)} "
+        f"and the accuracy {change(before.accuracy, after.accuracy)}, on {after.split} "
+        f"({len(after.truth)} windows)."
+    )
+    if not before.bouts.events and not after.bouts.events:
+        return line
+    old, new = before.bouts.all_events, after.bouts.all_events
+    return (
+        f"{line} Events caught there went from {old.caught} to {new.caught} of {new.total}, "
+        f"and false alarms from {old.false_alarms} to {new.false_alarms}."
+    )
+
+
 def _events(bouts: BoutScores) -> Iterator[str]:
     caught, total, false_alarms, not_judged = bouts.all_events
     rate = bouts.an_hour(false_alarms)

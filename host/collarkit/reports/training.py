@@ -8,7 +8,7 @@ from collarkit.compiler import compile_source
 from collarkit.export.feature_sets import feature_names, window_seconds
 from collarkit.export.model import Model
 from collarkit.reports.page import render_page
-from collarkit.reports.score_lines import LIVE_LABELS_NOTE, findings
+from collarkit.reports.score_lines import LIVE_LABELS_NOTE, adaptation_gain, findings
 from collarkit.reports.training_tree import lay_out
 from collarkit.training import diagnosis
 from collarkit.training.train import Training
@@ -35,6 +35,7 @@ def training_report(training: Training) -> str:
         scores=scores.summary(),
         conditions=_conditions(model),
         findings=list(findings(scores)),
+        adaptation=training.adaptation and adaptation_gain(*training.adaptation),
         live_labels_note=LIVE_LABELS_NOTE,
         events=scores.bouts.events,
         weak_events=diagnosis.weak_events(scores),

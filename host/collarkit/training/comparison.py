@@ -1,9 +1,9 @@
 """Trains several recipes on the same folds, and tests whether their accuracies differ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,11 +13,14 @@ from threadpoolctl import threadpool_limits
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import Recording
 from collarkit.training.catalogue import choose
+from collarkit.training.fitting import run_jobs
 from collarkit.training.options import TrainOptions
 from collarkit.training.scores import Scores
 from collarkit.training.train import Training, train
+from collarkit.training.validation import CrossValidation
 
 _AT_ONCE = 2  # each fits its folds in threads of its own
+_Result = TypeVar("_Result")
 
 
 class PairedTest(NamedTuple):
@@ -51,17 +54,37 @@ def compare(
 
     Options with the same seed and number of folds get the same folds. Raises as `train` does.
     """
+    return _for_each(
+        named, lambda name, report: train(recordings, name, named[name], (), report), progress
+    )
 
-    def run(name: str) -> Training:
-        def report(task: str, done: float, total: float) -> None:
-            progress(f"{name}: {task.lower()}", done, total)
 
-        return train(recordings, name, named[name], progress=report)
+def compare_scores(
+    recordings: Sequence[Recording], named: Mapping[str, TrainOptions], progress: Progress = silent
+) -> tuple[dict[str, Scores], list[str]]:
+    """The scores that `compare` gives, by name, and all its notes. No final models are fitted."""
+
+    def validate(name: str, report: Progress) -> tuple[Scores, list[str]]:
+        validation = CrossValidation(recordings, named[name], report)
+        scores, _ = validation.scores(run_jobs(validation.jobs(), report))
+        learnt = [validation.data.labels[code] for code in np.unique(validation.windows.codes)]
+        return scores, validation.notes(learnt)
+
+    results = _for_each(named, validate, progress)
+    notes = dict.fromkeys(note for _, own in results.values() for note in own)
+    return {name: scores for name, (scores, _) in results.items()}, list(notes)
+
+
+def _for_each(
+    names: Collection[str], work: Callable[[str, Progress], _Result], progress: Progress
+) -> dict[str, _Result]:
+    def run(name: str) -> _Result:
+        return work(name, lambda task, *counts: progress(f"{name}: {task.lower()}", *counts))
 
     # The limit is the whole process's: without this, the first to finish would lift it for all.
     with threadpool_limits(1):
-        trainings = Parallel(_AT_ONCE, prefer="threads")(map(delayed(run), named))
-    return dict(zip(named, trainings, strict=True))
+        results = Parallel(_AT_ONCE, prefer="threads")(map(delayed(run), names))
+    return dict(zip(names, results, strict=True))
 
 
 def paired_tests(scores: Mapping[str, Scores]) -> list[PairedTest]:

@@ -1,12 +1,14 @@
 """Fits one exported model on part of the data, and scores it on another part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation
+from threadpoolctl import threadpool_limits
 
 from collar.frames import RATE_HZ
 from collarkit.errors import CollarError
@@ -23,11 +25,13 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.prediction import label_windows
 from collarkit.training.recipe import Events, Examples
 from collarkit.training.scores import Scores
-from collarkit.training.wearing import worn
-from collarkit.training.windows import extract_windows, middle_labels, true_labels
+from collarkit.training.wearing import Wearing, worn
+from collarkit.training.windows import Windows, extract_windows, middle_labels, true_labels
 
 _FRAMES_APART = 2**40  # between the first frames of two recordings
 _CONTEXT_WINDOWS = 4
+_MOST_THREADS = 4  # each holds a copy of the training windows
+_Extract = Callable[[Wearing], Windows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +42,25 @@ class TrainingWindows:
     codes: NDArray[np.int16]
     """Indices into the data set's labels."""
     dogs: NDArray[np.object_]
+    ends: NDArray[np.int64]
+    """Frame numbers in the copies, which jump between recordings as in ScoringWindows."""
     context: NDArray[np.int32]
     """What surrounds each window. It has no columns where there are no events to learn."""
     allowed: NDArray[np.bool_]
     """For each window and each fold, whether that fold's model may be trained on it."""
 
+    @property
+    def recording(self) -> NDArray[np.int64]:
+        """The index of the recording that each window was copied from."""
+        return self.ends // _FRAMES_APART
+
     def subset(self, rows: NDArray[Any]) -> "TrainingWindows":
         return TrainingWindows(*(column[rows] for column in vars(self).values()))
 
     def extended(self, more: "TrainingWindows") -> "TrainingWindows":
-        """With more windows, and no folds."""
-        values, codes, dogs, context = (
-            np.concatenate([getattr(self, name), getattr(more, name)])
-            for name in ("values", "codes", "dogs", "context")
-        )
-        return TrainingWindows(values, codes, dogs, context, np.empty((len(codes), 0), bool))
+        """With more windows. Their folds differ, so the result has none."""
+        both = (vars(replace(each, allowed=each.allowed[:, :0])).values() for each in (self, more))
+        return TrainingWindows(*map(np.concatenate, zip(*both, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +76,33 @@ class ScoringWindows:
     recordings: Sequence[Recording]
 
 
-def training_windows(
+def cut_windows(
     data: Dataset, folds: Folds, options: TrainOptions, progress: Progress
+) -> tuple[TrainingWindows, ScoringWindows]:
+    """The windows of the recipe's training copies, and those of the recordings as worn."""
+    recipe, _ = choose(options)
+    extracted: dict[Recording, Windows] = {}
+
+    def windows_of(wearing: Wearing) -> Windows:
+        """A recipe that makes no copies trains on the recordings that it is scored on."""
+        windows = extracted.get(wearing.recording) or extract_windows(
+            wearing.assuming(data.assumed_standing), recipe.features
+        )
+        if not recipe.augment and wearing.recording in data.recordings:
+            extracted[wearing.recording] = windows
+        return windows
+
+    tests = _scoring_windows(data, folds, options, windows_of, progress)
+    return _training_windows(data, folds, options, windows_of, progress), tests
+
+
+def _training_windows(
+    data: Dataset, folds: Folds, options: TrainOptions, windows_of: _Extract, progress: Progress
 ) -> TrainingWindows:
     recipe, name = choose(options)
     parts = []
     for index, wearing, done in recipe.copies(data.recordings, options):
-        recording = wearing.recording
-        windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
+        recording, windows = wearing.recording, windows_of(wearing)
         if recipe.classifiers[name].fit_with_events:
             codes = middle_labels(recording, windows, data.labels, data.events)
         else:
@@ -86,20 +113,20 @@ def training_windows(
         kept = (codes != UNLABELLED) & windows.live
         dogs = np.full(kept.sum(), recording.dog, object)
         allowed = folds.may_train(index, windows.times(recording)[kept])
-        parts.append((windows.values[kept], codes[kept], dogs, context[kept], allowed))
+        ends = windows.ends[kept] + index * _FRAMES_APART
+        parts.append((windows.values[kept], codes[kept], dogs, ends, context[kept], allowed))
         progress("Preparing training windows", done, 1)
     return TrainingWindows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def scoring_windows(
-    data: Dataset, folds: Folds, options: TrainOptions, progress: Progress
+def _scoring_windows(
+    data: Dataset, folds: Folds, options: TrainOptions, windows_of: _Extract, progress: Progress
 ) -> ScoringWindows:
     recipe, _ = choose(options)
     names = np.array([*data.labels, ""], object)
     parts, truths = [], []
     for index, wearing in enumerate(worn(data.recordings, options.conditions, recipe.posture)):
-        recording = wearing.recording
-        windows = extract_windows(wearing.assuming(data.assumed_standing), recipe.features)
+        recording, windows = wearing.recording, windows_of(wearing)
         times, count = windows.times(recording), len(windows.ends)
         parts.append((windows.values, windows.live, windows.ends + index * _FRAMES_APART))
         truths.append(
@@ -191,3 +218,18 @@ def score_fold(
         )
         scores.append(scored.subset(kept & (truth.truth != "")))
     return scores
+
+
+def run_jobs(
+    jobs: Sequence[Callable[[], Any]], progress: Progress, task: str = "Fitting"
+) -> list[Any]:
+    """Run the jobs in threads, and return their results in order."""
+    results = []
+    progress(task, 0, len(jobs))
+    parallel = Parallel(min(_MOST_THREADS, cpu_count()), prefer="threads", return_as="generator")
+    # One thread for each sum keeps its order, and so its rounding, the same on every run.
+    with threadpool_limits(1):
+        for result in parallel(delayed(job)() for job in jobs):
+            results.append(result)
+            progress(task, len(results), len(jobs))
+    return results
