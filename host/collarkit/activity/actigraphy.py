@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.features.motion import Motion
-from collar.frames import RATE_HZ
+from collar.frames import RATE_HZ, SECOND_BYTES
 from collar.journal import codec
 from collar.journal.epoch import EpochSums
 from collar.journal.sleep import STATES
@@ -20,7 +20,7 @@ from collarkit.activity.states import RULE_INPUTS, SleepBout, SleepTotals, sleep
 from collarkit.errors import CollarError
 from collarkit.labels.spans import Span
 from collarkit.progress import Progress, silent
-from collarkit.recordings.recording import Recording, fifo_bytes
+from collarkit.recordings.recording import AnyRecording, fifo_bytes, whole_seconds
 from collarkit.tables import Table, as_columns, check_table_name
 
 _MOST_DAYS = 100
@@ -82,7 +82,7 @@ class Sleep(SleepTotals):
 
 
 def sleep(
-    recording: Recording,
+    recording: AnyRecording,
     *,
     truth: Sequence[Span] | None = None,
     asleep: str | Collection[str] = scoring.SLEEP_LABELS,
@@ -119,10 +119,11 @@ def sleep(
 
 
 def measure_epochs(
-    recording: Recording, limits: Limits, progress: Progress = silent
+    recording: AnyRecording, limits: Limits, progress: Progress = silent
 ) -> Actigraphy:
     """Cut a recording into epochs. Raises CollarError if it is too short or too long."""
-    if recording.times[-1] > _MOST_DAYS * 86400:
+    last_s = float(recording.times[-1])
+    if last_s > _MOST_DAYS * 86400:
         raise CollarError(
             f"{recording.source} spans more than {_MOST_DAYS} days; check its times, or split it"
         )
@@ -133,7 +134,7 @@ def measure_epochs(
             edges_s.append(start_s)
         if sums.add(motion, recording.has_gyro):
             epochs.append(_as_journalled(sums))
-            progress("measuring epochs", end_s, recording.times[-1])
+            progress("measuring epochs", end_s, last_s)
     if sums.seconds:
         epochs.append(_as_journalled(sums))
     features = np.array([[one[name] for name in RULE_INPUTS] for one in epochs])
@@ -152,19 +153,23 @@ def _as_journalled(sums: EpochSums) -> dict[str, Any]:
     return codec.unpack_fields(codec.pack_fields(sums.take(0, sums.seconds)), codec.VERSION)
 
 
-def _seconds(recording: Recording) -> Iterator[tuple[float, float, Motion | None]]:
+def _seconds(recording: AnyRecording) -> Iterator[tuple[float, float, Motion | None]]:
     """Each second's start, end and motion, which is None in a gap."""
     motion, end_s = Motion(), None
     for segment in recording.segments:
         motion.restart()
-        for first in range(segment.start, segment.stop - RATE_HZ + 1, RATE_HZ):
-            start_s = float(recording.times[first])
-            if first == segment.start and end_s is not None:
-                for lost in range(math.floor(start_s - end_s + 0.5)):
-                    yield end_s + lost, min(end_s + lost + 1, start_s), None
-            end_s = float(recording.times[first + RATE_HZ - 1]) + 1 / RATE_HZ
-            motion.step(bytearray(fifo_bytes(recording.frames[first : first + RATE_HZ])))
-            yield start_s, end_s, motion
+        for rows in whole_seconds(segment):
+            times = recording.times[rows]
+            starts_s, ends_s = times[::RATE_HZ], times[RATE_HZ - 1 :: RATE_HZ] + 1 / RATE_HZ
+            if rows.start == segment.start and end_s is not None:
+                resumed_s = float(starts_s[0])
+                for lost in range(math.floor(resumed_s - end_s + 0.5)):
+                    yield end_s + lost, min(end_s + lost + 1, resumed_s), None
+            stream = memoryview(fifo_bytes(recording.frames[rows]))
+            places = range(0, len(stream), SECOND_BYTES)
+            for at, start_s, end_s in zip(places, starts_s.tolist(), ends_s.tolist(), strict=True):
+                motion.step(stream[at : at + SECOND_BYTES])
+                yield start_s, end_s, motion
 
 
 def _epoch_rows(actigraphy: Actigraphy, states: NDArray[np.uint8]) -> list[dict[str, Any]]:

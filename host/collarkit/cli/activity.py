@@ -88,14 +88,14 @@ def _sleep(args: argparse.Namespace) -> None:
     from collarkit.activity.limits import checked_limits
     from collarkit.activity.sweep import SLEEP_LABELS
     from collarkit.labels.reader import read_labels
-    from collarkit.recordings.reader import read_recording
+    from collarkit.recordings.reader import open_recording
 
     settings = _rule_settings(args)
     checked_limits(settings)  # a bad setting should not wait for a long file
     choices = {name: vars(args)[name] for name in ("subject", "observation", "encoding")}
     spans = read_labels(args.truth, **choices) if args.truth else None
     with progress_display() as progress:
-        recording = read_recording(args.file, reading_options(args), progress)
+        recording = open_recording(args.file, reading_options(args), progress)
         result = sleep(
             recording,
             truth=spans,

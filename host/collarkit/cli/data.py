@@ -64,22 +64,21 @@ def picture_name(recording: Path, what: str) -> str:
 
 
 def _inspect(args: argparse.Namespace) -> None:
-    from collarkit.recordings.reader import read_each
+    from collarkit.recordings.reader import open_samples, read_each
     from collarkit.recordings.summary import overview, summarise
 
     with progress_display() as progress:
-        found = read_each(
-            args.data,
-            reading_options(args),
-            progress,
-            lambda samples: (summarise(samples), samples if args.plot else None),
-        )
-    report = overview([(dog, summary) for dog, (summary, _) in found])
+        if args.plot:
+            runs = open_samples(args.data, reading_options(args), progress)
+            found = [(dog, summarise(samples)) for dog, samples in runs]
+        else:
+            found = read_each(args.data, reading_options(args), progress, summarise)
+    report = overview(found)
     if args.plot:
         from collarkit.recordings.plot import draw
 
         path = Path(picture_name(args.data[0], "signal")) if args.plot is True else args.plot
-        draw(path, [samples for _, (_, samples) in found if samples])
+        draw(path, [samples for _, samples in runs])
         report["plot"] = str(path)
         say(f"Drew {path}")
     if args.json:

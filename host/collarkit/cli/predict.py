@@ -2,7 +2,11 @@
 
 import argparse
 import csv
+import io
+import json
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,17 +14,18 @@ from collarkit.cli.arguments import Commands, add_command, positive
 from collarkit.cli.data import picture
 from collarkit.cli.labels import add_sync_options
 from collarkit.cli.models import add_calibrate, add_model
-from collarkit.cli.output import progress_display, say, show_json
+from collarkit.cli.output import progress_display, say
 from collarkit.cli.reading import add_reading_options, reading_options
 from collarkit.errors import CollarError
-from collarkit.progress import Progress
+from collarkit.progress import Progress, silent
 from collarkit.tables import Table
 from collarkit.text import printable, spreadsheet_cell
 
 if TYPE_CHECKING:
     from collarkit.labels.sync import Alignment
-    from collarkit.recordings.samples import Samples
+    from collarkit.recordings.samples import AnySamples
     from collarkit.training.bouts import Bout
+    from collarkit.training.prediction import Prediction
 
 _BOUT_COLUMNS = ("start", "end", "label", "confidence")
 
@@ -55,10 +60,11 @@ def add_commands(commands: Commands) -> None:
 def _predict(args: argparse.Namespace) -> None:
     from collar.features.motion import jerk_counts
     from collarkit.export.folder import load_model
-    from collarkit.recordings.reader import read_recording
-    from collarkit.recordings.samples import to_recording
+    from collarkit.recordings.reader import open_recording
+    from collarkit.recordings.samples import to_lazy_recording
+    from collarkit.recordings.scratch import Scratch
     from collarkit.training.bouts import bouts_of
-    from collarkit.training.prediction import predict
+    from collarkit.training.prediction import Prediction, predict_in_batches
 
     if _is_lined_up(args) and not args.srt:
         raise CollarError("only subtitles are in the video's time", "add --srt OUT")
@@ -66,46 +72,60 @@ def _predict(args: argparse.Namespace) -> None:
     with progress_display() as progress:
         samples = _check_and_read(args, progress) if args.plot or args.srt else None
         if samples:
-            recording = to_recording(samples, samples.dog)
+            recording = to_lazy_recording(samples, samples.dog, Scratch())
         else:
-            recording = read_recording(args.file, reading_options(args), progress)
+            recording = open_recording(args.file, reading_options(args), progress)
+    show = _show_json if args.json else _show_csv
+
+    def batches(progress: Progress) -> Iterator[Prediction]:
         rest_jerk = jerk_counts(args.rest_jerk)
-        said = predict(model, recording, args.calibrate, rest_jerk, progress)
-    if said.frozen:
-        say(f"{said.frozen} windows are `unknown`, since their readings are frozen.")
-    bouts = bouts_of(recording, said) if args.bouts or samples else []
+        return _noting_frozen(
+            predict_in_batches(model, recording, args.calibrate, rest_jerk, progress)
+        )
+
+    if not (args.bouts or samples):
+        # Rows are shown as they come, and a bar would write over them in a terminal.
+        with nullcontext(silent) if sys.stdout.isatty() else progress_display() as progress:
+            show(batch.table() for batch in batches(progress))
+        return
+    with progress_display() as progress:
+        said = list(batches(progress))
+    bouts = bouts_of(recording, Prediction.joined(said))
     if samples:
         _write_overlays(args, samples, bouts)
     if args.bouts:
-        table = {name: [getattr(bout, name) for bout in bouts] for name in _BOUT_COLUMNS}
+        show([{name: [getattr(bout, name) for bout in bouts] for name in _BOUT_COLUMNS}])
     else:
-        table = said.table()
-    if args.json:
-        rows = zip(*table.values(), strict=True)
-        show_json([dict(zip(table, row, strict=True)) for row in rows])
-    else:
-        _show_csv(table)
+        show(batch.table() for batch in said)
+
+
+def _noting_frozen(batches: "Iterable[Prediction]") -> "Iterator[Prediction]":
+    frozen = 0
+    for batch in batches:
+        frozen += batch.frozen
+        yield batch
+    if frozen:
+        say(f"{frozen} windows are `unknown`, since their readings are frozen.")
 
 
 def _is_lined_up(args: argparse.Namespace) -> bool:
     return args.offset is not None or bool(args.sync or args.sensor_sync)
 
 
-def _check_and_read(args: argparse.Namespace, progress: Progress) -> "Samples":
+def _check_and_read(args: argparse.Namespace, progress: Progress) -> "AnySamples":
     from collarkit.files import PICTURE, check_outputs
     from collarkit.labels.overlays import SUBTITLES
     from collarkit.recordings.folders import find_files
-    from collarkit.recordings.reader import only_one, read_each
+    from collarkit.recordings.reader import only_one, open_samples
 
     outputs = [
         (path, kind) for path, kind in ((args.plot, PICTURE), (args.srt, SUBTITLES)) if path
     ]
     check_outputs(outputs, [file.path for file in find_files([args.file])], overwrite=args.force)
-    found = read_each(args.file, reading_options(args), progress, lambda samples: samples)
-    return only_one(args.file, found)
+    return only_one(args.file, open_samples(args.file, reading_options(args), progress))
 
 
-def _write_overlays(args: argparse.Namespace, samples: "Samples", bouts: "list[Bout]") -> None:
+def _write_overlays(args: argparse.Namespace, samples: "AnySamples", bouts: "list[Bout]") -> None:
     from collarkit.labels.overlays import draw_bouts, write_subtitles
     from collarkit.labels.spans import Span
 
@@ -120,7 +140,7 @@ def _write_overlays(args: argparse.Namespace, samples: "Samples", bouts: "list[B
         say(f"Wrote {args.plot}")
 
 
-def _alignment(args: argparse.Namespace, samples: "Samples") -> "tuple[Alignment, str]":
+def _alignment(args: argparse.Namespace, samples: "AnySamples") -> "tuple[Alignment, str]":
     from collarkit.labels.apply import line_up
     from collarkit.review.store import saved_alignment
 
@@ -132,9 +152,23 @@ def _alignment(args: argparse.Namespace, samples: "Samples") -> "tuple[Alignment
     return saved, "taken to start with the recording"
 
 
-def _show_csv(table: Table) -> None:
-    cells = {label: spreadsheet_cell(printable(label)) for label in set(table["label"])}
-    columns = table | {"label": [cells[label] for label in table["label"]]}
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(zip(*columns.values(), strict=True))
+def _show_csv(tables: Iterable[Table]) -> None:
+    """Show the parts of one table."""
+    for number, table in enumerate(tables):
+        cells = {label: spreadsheet_cell(printable(label)) for label in set(table["label"])}
+        columns = table | {"label": [cells[label] for label in table["label"]]}
+        text = io.StringIO()  # A write for each row would be slow if the output has no buffer.
+        writer = csv.writer(text, lineterminator="\n")
+        if not number:
+            writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
+        sys.stdout.write(text.getvalue())
+
+
+def _show_json(tables: Iterable[Table]) -> None:
+    """Show the parts of one table, of which none is empty, as one list of rows."""
+    for number, table in enumerate(tables):
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        sys.stdout.write(", " if number else "[")
+        sys.stdout.write(json.dumps(rows, allow_nan=False)[1:-1])
+    print("]")

@@ -12,8 +12,13 @@ from collarkit.labels.formats.label_studio import in_seconds
 from collarkit.labels.shakes import Shake, find_shakes
 from collarkit.labels.spans import Span, timeline
 from collarkit.labels.sync import Alignment, align
+from collarkit.recordings.lazy import (
+    mapped,
+    row_numbers,
+    rows_before,
+)
 from collarkit.recordings.recording import UNLABELLED
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.samples import AnySamples, Samples
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def label_samples(
         if end - start > 2 * margin_s
     ]
     return Labelled(
-        samples=_with_labels(samples, placed),
+        samples=with_labels(samples, placed).in_memory(),
         alignment=alignment,
         shakes=shakes,
         overlap_s=overlap_s,
@@ -81,7 +86,10 @@ def label_samples(
 
 
 def line_up(
-    samples: Samples, offset_s: float | None, sync: Sequence[float], sensor_sync: Sequence[float]
+    samples: AnySamples,
+    offset_s: float | None,
+    sync: Sequence[float],
+    sensor_sync: Sequence[float],
 ) -> tuple[Alignment, list[Shake]]:
     """Align the clocks by an offset or by shakes, and return any shakes that were looked for."""
     if offset_s is not None and (sync or sensor_sync):
@@ -101,7 +109,11 @@ def _sync_times(spans: Sequence[Span]) -> list[float]:
     return [span.start for span in spans if span.is_sync]
 
 
-def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
+def with_labels(samples: AnySamples, spans: list[Span]) -> AnySamples:
+    """The samples labelled by `spans`, which are in their time, in order; a later one wins.
+
+    Raises CollarError if that would label no sample.
+    """
     if not spans:
         raise CollarError(
             "no labelled time is left: the labels are points, overlap, or are too short",
@@ -109,7 +121,7 @@ def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
             Option("margin_s"),
         )
     # Times are kept to a microsecond, so a sample that is on an edge belongs to what starts there.
-    rows = np.searchsorted(samples.times, np.array([span[:2] for span in spans]) - 1e-7)
+    rows = rows_before(samples.times, np.array([span[:2] for span in spans]) - 1e-7)
     placed = [(a, b, span.label) for (a, b), span in zip(rows, spans, strict=True) if a < b]
     if not placed:
         raise CollarError(
@@ -119,7 +131,12 @@ def _with_labels(samples: Samples, spans: list[Span]) -> Samples:
             Option("offset_s"),
         )
     names = tuple(sorted({label for _, _, label in placed}, key=str.casefold))
-    codes = np.full(len(samples.times), UNLABELLED, np.int16)
-    for first, stop, label in placed:
-        codes[first:stop] = names.index(label)
-    return replace(samples, label_codes=codes, label_names=names)
+    # The rows before the first edge are unlabelled, and so are those after every second one.
+    edges = np.array([span[:2] for span in placed]).ravel()
+    edges = np.minimum.accumulate(edges[::-1])[::-1]
+    codes = np.full(len(edges) + 1, UNLABELLED, np.int16)
+    codes[1::2] = [names.index(label) for _, _, label in placed]
+    rows_codes = mapped(
+        lambda own: codes[np.searchsorted(edges, own, "right")], row_numbers(len(samples.times))
+    )
+    return replace(samples, label_codes=rows_codes, label_names=names)

@@ -11,12 +11,12 @@ import srt
 
 from collarkit.errors import CollarError, Option
 from collarkit.files import OutputKind, writing
-from collarkit.labels.apply import label_samples
+from collarkit.labels.apply import with_labels
 from collarkit.labels.predicted import events_on_top
 from collarkit.labels.spans import SYNC, Span, timeline
 from collarkit.labels.sync import Alignment
 from collarkit.recordings.recording import UNLABELLED
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.samples import AnySamples
 from collarkit.text import printable
 
 # Subtitles may be someone's own labels, so they are replaced only on request.
@@ -51,7 +51,7 @@ def write_subtitles(
         temporary.write_text(text, "utf-8")
 
 
-def draw_bouts(path: Path, samples: Samples, bouts: Sequence[Span]) -> None:
+def draw_bouts(path: Path, samples: AnySamples, bouts: Sequence[Span]) -> None:
     """Draw the signal, tinted by bout and white where the model says `unknown`.
 
     Raises CollarError if `path` holds anything but a picture of ours.
@@ -59,9 +59,9 @@ def draw_bouts(path: Path, samples: Samples, bouts: Sequence[Span]) -> None:
     from collarkit.recordings.plot import draw  # Matplotlib is slow to import.
 
     if spans := _one_at_a_time(bouts):
-        samples = label_samples(samples, spans).samples
+        samples = with_labels(samples, spans)
     else:
-        nothing = np.full_like(samples.label_codes, UNLABELLED)
+        nothing = np.broadcast_to(np.int16(UNLABELLED), len(samples.times))
         samples = replace(samples, label_codes=nothing, label_names=())
     draw(path, [samples])
 

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.lazy import (
+    chunks,
+)
+from collarkit.recordings.samples import AnySamples
 
 _POSTURE_S = 0.5
 _ENVELOPE_S = 0.3
@@ -14,6 +17,9 @@ _PAUSE_S = 0.3
 _LENGTH_S = (0.45, 10)
 _LEAST_G = 0.9
 _CONTRAST = 2
+_CHUNK_S = 1200
+_MARGIN_S = 60
+"""Far more than a shake and its surroundings, so that a chunk's edge changes nothing."""
 
 
 class Shake(NamedTuple):
@@ -21,11 +27,26 @@ class Shake(NamedTuple):
     end: float
 
 
-def find_shakes(samples: Samples) -> list[Shake]:
+def find_shakes(samples: AnySamples) -> list[Shake]:
+    second, shakes = round(samples.rate_hz), []
+    for rows in chunks(0, len(samples.times), _CHUNK_S * second):
+        wide = slice(max(0, rows.start - _MARGIN_S * second), rows.stop + _MARGIN_S * second)
+        times = samples.times[wide]
+        shakes += [
+            Shake(float(times[first]), float(times[last]))
+            for first, last in _shaken_rows(times, samples.values[wide], samples.rate_hz)
+            if rows.start <= wide.start + first < rows.stop
+        ]
+    return shakes
+
+
+def _shaken_rows(
+    times: NDArray[np.float64], values: NDArray[np.floating], rate: float
+) -> list[tuple[int, int]]:
+    """The first and last row of each shake."""
     from scipy.ndimage import median_filter  # SciPy is slow to import.
 
-    rate, times = samples.rate_hz, samples.times
-    motion = _motion(samples)
+    motion = _motion(values, rate)
     # A median, so that a single knock against the collar does not count.
     envelope = median_filter(motion, round(_ENVELOPE_S * rate) | 1)
     second = round(rate)
@@ -39,18 +60,17 @@ def find_shakes(samples: Samples) -> list[Shake]:
         # A gait just before or after may pass the threshold too, but is much the weaker.
         core = burst[envelope[burst] > peak / 2]
         if _LENGTH_S[0] <= times[core[-1]] - times[core[0]] + 1 / rate <= _LENGTH_S[1]:
-            start = _onset(motion, int(core[0]), peak, second)
-            shakes.append(Shake(float(times[start]), float(times[core[-1]])))
+            shakes.append((_onset(motion, int(core[0]), peak, second), int(core[-1])))
     return shakes
 
 
-def _motion(samples: Samples) -> NDArray[np.float64]:
+def _motion(values: NDArray[np.floating], rate_hz: float) -> NDArray[np.float64]:
     """The distance from the mean of the moments before, which cannot rise ahead of a shake."""
     from scipy.ndimage import uniform_filter1d
 
-    size = round(_POSTURE_S * samples.rate_hz)
-    squares = np.zeros(len(samples.times))
-    for axis in samples.values[:, :3].T:
+    size = round(_POSTURE_S * rate_hz)
+    squares = np.zeros(len(values))
+    for axis in values[:, :3].T:
         squares += (
             axis - uniform_filter1d(axis, size, mode="nearest", origin=(size - 1) // 2)
         ) ** 2

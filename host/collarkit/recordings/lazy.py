@@ -78,7 +78,7 @@ def loaded(array: Array) -> NDArray[Any]:
     return whole
 
 
-def mapped(function: Callable[..., NDArray[Any]], *arrays: Array) -> LazyArray:
+def mapped(function: Callable[..., Any], *arrays: Array) -> LazyArray:
     """What `function`, which gives a row for each row, makes of arrays of one length."""
     return LazyArray(
         len(arrays[0]), lambda start, stop: function(*(each[start:stop] for each in arrays))

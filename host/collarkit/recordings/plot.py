@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,15 @@ from numpy.typing import NDArray
 
 from collarkit.errors import CollarError, Option
 from collarkit.files import PICTURE, PICTURE_TITLE, writing
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.lazy import (
+    Array,
+    all_true_rows,
+    differences,
+    extremes,
+    part,
+    rows_before,
+)
+from collarkit.recordings.samples import AnySamples
 from collarkit.text import printable
 
 MAX_RECORDINGS = 64
@@ -30,14 +39,14 @@ _Colours = dict[str, tuple[float, float, float, float]]
 
 
 class _Panel(NamedTuple):
-    samples: Samples
+    samples: AnySamples
     gyro: bool
     title: str
 
 
 def draw(
     path: Path,
-    runs: Sequence[Samples],
+    runs: Sequence[AnySamples],
     sync_times: Sequence[float] = (),
     other_shakes: Sequence[float] = (),
 ) -> None:
@@ -77,45 +86,46 @@ def draw(
 
 def _draw_panel(axes: Axes, panel: _Panel, colours: _Colours, start: float, end: float) -> None:
     samples = panel.samples
-    rows = slice(*np.searchsorted(samples.times, [start, end]))
-    times, period = samples.times[rows], 1 / samples.rate_hz
-    values = samples.values[rows, 3:] if panel.gyro else samples.values[rows, :3]
+    first, stop = rows_before(samples.times, [start, end]).tolist()
+    times, values, codes = (
+        part(array, first, stop) for array in (samples.times, samples.values, samples.label_codes)
+    )
     axes.set(xlim=(start, end), ylabel="deg/s" if panel.gyro else "g", xlabel="seconds")
     axes.set_title(panel.title)
     if not len(times):
         return
     gap_ends = np.array([segment.start for segment in samples.segments[1:]], int)
-    for name, signal, colour in zip("xyz", values.T, _AXIS_COLOURS, strict=True):
-        x, y = _thinned(times, signal)
-        breaks = np.searchsorted(x, samples.times[gap_ends])
-        x, y = np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
+    before, after = samples.times[gap_ends - 1], samples.times[gap_ends]
+    shown_times, shown = _thinned(times, values)
+    breaks = np.searchsorted(shown_times, after)
+    signals = shown.T[3:] if panel.gyro else shown.T[:3]
+    for name, signal, colour in zip("xyz", signals, _AXIS_COLOURS, strict=True):
+        x, y = np.insert(shown_times, breaks, np.nan), np.insert(signal, breaks, np.nan)
         axes.plot(x, y, color=colour, linewidth=0.6, alpha=0.75, label=name)
     full_height: dict[str, Any] = {
         "yrange": (0, 1),
         "transform": axes.get_xaxis_transform(),
         "linewidth": 0,
     }
-    codes = samples.label_codes[rows]
-    firsts = np.flatnonzero(np.diff(codes, prepend=codes[0] - 1))
-    bars = np.column_stack([times[firsts], np.diff(times[firsts], append=times[-1] + period)])
+    firsts = np.append(0, all_true_rows(differences(codes)) + 1)
+    starts, bar_codes = times[firsts], codes[firsts]
+    bars = np.column_stack([starts, np.diff(starts, append=times[-1] + 1 / samples.rate_hz)])
     for code, name in enumerate(samples.label_names):
-        axes.broken_barh(bars[codes[firsts] == code], facecolor=colours[name], **full_height)
-    before, after = samples.times[gap_ends - 1], samples.times[gap_ends]
+        axes.broken_barh(bars[bar_codes == code], facecolor=colours[name], **full_height)
     gaps = np.column_stack([before, after - before])
     axes.broken_barh(
         gaps.tolist(), facecolor="white", edgecolor="grey", hatch="///", **full_height
     )
 
 
-def _thinned(
-    times: NDArray[np.float64], signal: NDArray[np.floating]
-) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
+def _thinned(times: Array, values: Array) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
     """The lowest and highest value of each stretch, which look the same as all of them."""
     if len(times) <= 2 * _POINTS:
-        return times, signal
-    starts = np.unique(np.searchsorted(times, np.linspace(times[0], times[-1], _POINTS)))
-    extremes = np.minimum.reduceat(signal, starts), np.maximum.reduceat(signal, starts)
-    return times[starts].repeat(2), np.column_stack(extremes).ravel()
+        return times[:], values[:]
+    starts = np.unique(rows_before(times, np.linspace(times[0], times[-1], _POINTS)))
+    stretches = pairwise([*starts.tolist(), len(times)])
+    ends = [end for rows in stretches for end in extremes(part(values, *rows))]
+    return times[starts].repeat(2), np.array(ends)
 
 
 def _mark(axes: Axes, sync_times: Sequence[float], other_shakes: Sequence[float]) -> None:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from collar.frames import RATE_HZ
 from collarkit.errors import CollarError, Option
 from collarkit.progress import Progress, silent
 from collarkit.recordings.cells import listed, name_key, quoted
@@ -15,12 +16,14 @@ from collarkit.recordings.folders import FoundFile, Paths, as_paths, find_files,
 from collarkit.recordings.layout import OtherSensor, OtherTable, UnknownTable
 from collarkit.recordings.names import spelled_alike
 from collarkit.recordings.options import DEFAULT_OPTIONS, ReadOptions
-from collarkit.recordings.recording import Recording
-from collarkit.recordings.samples import Samples, to_recording
+from collarkit.recordings.recording import AnyRecording, Recording
+from collarkit.recordings.samples import AnySamples, Samples, to_lazy_recording, to_recording
+from collarkit.recordings.scratch import Scratch
 from collarkit.recordings.sources import find_sources
 from collarkit.text import warn
 
 _Kept = TypeVar("_Kept")
+_MOST_FRAMES_COMPARED = 12 * 3600 * RATE_HZ
 
 
 def read_recordings(
@@ -32,7 +35,26 @@ def read_recordings(
     that is broken or ambiguous, and for one stretch of signal under two dogs' names.
     """
     found = read_each(paths, options, progress, lambda samples: to_recording(samples, ""))
-    recordings = spelled_alike([replace(recording, dog=dog) for dog, recording in found])
+    return _counted_once([replace(recording, dog=dog) for dog, recording in found])
+
+
+def open_recordings(
+    paths: Paths, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
+) -> Sequence[AnyRecording]:
+    """Like `read_recordings`, but long recordings stay in a temporary file.
+
+    Copies are compared in memory, so they are looked for only in up to 12 hours of signal.
+    """
+    scratch = Scratch()
+    found = open_samples(paths, options, progress)
+    recordings = [to_lazy_recording(samples, dog, scratch) for dog, samples in found]
+    if len(found) > 1 and sum(len(each.frames) for each in recordings) <= _MOST_FRAMES_COMPARED:
+        return _counted_once([each.in_memory() for each in recordings])
+    return recordings
+
+
+def _counted_once(recordings: list[Recording]) -> list[Recording]:
+    recordings = spelled_alike(recordings)
     if len(recordings) > 1:
         from collarkit.recordings.copies import without_copies  # SciPy is slow to import.
 
@@ -49,11 +71,25 @@ def read_recording(
     return only_one(path, [(each.dog, each) for each in read_recordings(path, options, progress)])
 
 
+def open_recording(
+    path: str | Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
+) -> AnyRecording:
+    """Like `open_recordings`, but raises CollarError unless there is exactly one."""
+    return only_one(path, [(each.dog, each) for each in open_recordings(path, options, progress)])
+
+
 def read_samples(
     path: str | Path, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = silent
 ) -> list[tuple[str, Samples]]:
     """Read a file or folder at its own rate and precision: each run, after its dog's name."""
-    return read_each(path, options, progress, lambda samples: samples, np.float64)
+    return read_each(path, options, progress, AnySamples.in_memory, np.float64)
+
+
+def open_samples(
+    paths: Paths, options: ReadOptions, progress: Progress, dtype: DTypeLike = np.float32
+) -> list[tuple[str, AnySamples]]:
+    """Like `read_samples`, but long runs stay in a temporary file, as values of `dtype`."""
+    return read_each(paths, options, progress, lambda samples: samples, dtype, Scratch())
 
 
 def only_one(path: str | Path, found: Sequence[tuple[str, _Kept]]) -> _Kept:
@@ -72,13 +108,17 @@ def read_each(
     paths: Paths,
     options: ReadOptions,
     progress: Progress,
-    keep: Callable[[Samples], _Kept],
+    keep: Callable[[AnySamples], _Kept],
     dtype: DTypeLike = np.float32,
+    scratch: Scratch | None = None,
 ) -> list[tuple[str, _Kept]]:
-    """Each run's dog, and what `keep` makes of its samples, which can then be freed."""
+    """Each run's dog, and what `keep` makes of its samples, which can then be freed.
+
+    Each file has a scratch of its own, unless they are to share `scratch`.
+    """
     paths, kept = as_paths(paths), []
     labels: set[str] = set()
-    for file, samples in _read_files(find_files(paths), options, progress, dtype):
+    for file, samples in _read_files(find_files(paths), options, progress, dtype, scratch):
         kept.append((samples.dog, file, keep(samples)))
         labels.update(map(name_key, samples.label_names))
     dog_of = name_dogs([file for dog, file, _ in kept if not dog], len(paths) > 1, options)
@@ -103,8 +143,12 @@ def read_each(
 
 
 def _read_files(
-    files: list[FoundFile], options: ReadOptions, progress: Progress, dtype: DTypeLike
-) -> Iterator[tuple[FoundFile, Samples]]:
+    files: list[FoundFile],
+    options: ReadOptions,
+    progress: Progress,
+    dtype: DTypeLike,
+    scratch: Scratch | None,
+) -> Iterator[tuple[FoundFile, AnySamples]]:
     sources = find_sources(files, options)
     done, total = 0, sum(source.size for source in sources)
     other_sensors: list[OtherSensor] = []
@@ -117,7 +161,7 @@ def _read_files(
         file = source.found
         try:
             if source.size or not file.may_be_notes:
-                for samples in source.read(options, dtype, on_read):
+                for samples in source.read(options, dtype, scratch or Scratch(), on_read):
                     any_read = True
                     yield file, samples
         except OtherSensor as error:

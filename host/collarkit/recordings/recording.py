@@ -51,11 +51,17 @@ class Recording(AnyRecording):
     times: NDArray[np.float64]
     label_codes: NDArray[np.int16]
 
+    def in_memory(self) -> "Recording":
+        return self
+
 
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
-    """Turn rows of g and deg/s into counts, saturating as the sensor does."""
-    counts: NDArray[np.float64] = np.clip(np.rint(samples * COUNTS_PER_UNIT), -32768, 32767)
-    return counts.astype(np.int16)
+    """Turn rows of g and deg/s into counts, saturating as the sensor does. A gyro is optional."""
+    width = samples.shape[-1]
+    counts = samples * COUNTS_PER_UNIT[:width]
+    frames = np.zeros((*samples.shape[:-1], len(COUNTS_PER_UNIT)), np.int16)
+    frames[..., :width] = np.rint(counts, out=counts).clip(-32768, 32767, out=counts)
+    return frames
 
 
 def whole_seconds(segment: slice) -> Iterator[slice]:

@@ -14,6 +14,7 @@ from collarkit.recordings.layout import Layout
 from collarkit.recordings.options import ORIGIN, ReadOptions
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows
+from collarkit.recordings.scratch import Scratch, Spool
 from collarkit.recordings.timing import IGNORE_TIMES
 
 MAX_NAMES = 2000
@@ -67,11 +68,9 @@ class Names:
 
 @dataclass
 class Run:
-    """Columns as bytearrays, which grow in place where a list of arrays would need a copy."""
-
-    values: bytearray = field(default_factory=bytearray)
-    stamps: bytearray = field(default_factory=bytearray)
-    label_codes: bytearray = field(default_factory=bytearray)
+    values: Spool
+    stamps: Spool
+    label_codes: Spool
     origin: dict[str, str] = field(default_factory=dict)
     jumps: Jumps = field(default_factory=Jumps)
     new_dates: list[int] = field(default_factory=list)
@@ -80,8 +79,10 @@ class Run:
 
 
 class Runs:
-    def __init__(self, layout: Layout, options: ReadOptions, dtype: DTypeLike) -> None:
-        self._layout, self._options, self._dtype = layout, options, dtype
+    def __init__(
+        self, layout: Layout, options: ReadOptions, dtype: DTypeLike, scratch: Scratch
+    ) -> None:
+        self._layout, self._options, self._dtype, self._scratch = layout, options, dtype, scratch
         self._clock = ClockTimes(layout.year_day_month)
         self.dogs, self.runs, self.labels = Names("dog"), Names("run"), Names("label")
         self.devices, self._dates = Names("device"), Names("date")
@@ -106,18 +107,23 @@ class Runs:
             key = int(dogs[chosen][0]), int(runs[chosen][0]), int(devices[chosen][0])
             if not self._is_wanted(*key):
                 continue
-            run = self.found.setdefault(key, Run())
-            if not run.values:
-                run.origin = self._origin(rows, int(np.arange(len(rows))[chosen][0]))
+            if key not in self.found:
+                self.found[key] = Run(
+                    Spool(self._scratch, self._dtype, len(layout.axes)),
+                    Spool(self._scratch, np.float64),
+                    Spool(self._scratch, np.int16),
+                    self._origin(rows, int(np.arange(len(rows))[chosen][0])),
+                )
+            run = self.found[key]
             if stamps is not None:
-                run.stamps += self._steady(rows, chosen, stamps[chosen], run.jumps).data
+                run.stamps.append(self._steady(rows, chosen, stamps[chosen], run.jumps))
             if dates is not None:
                 own = dates[chosen]
                 changes = np.diff(own, prepend=own[0] if run.last_date is None else run.last_date)
-                run.new_dates += (np.flatnonzero(changes) + len(run.label_codes) // 2).tolist()
+                run.new_dates += (np.flatnonzero(changes) + len(run.values)).tolist()
                 run.last_date = int(own[-1])
-            run.values += values[chosen].data
-            run.label_codes += labels[chosen].data
+            run.values.append(values[chosen])
+            run.label_codes.append(labels[chosen])
 
     def _is_wanted(self, dog: int, run: int, device: int) -> bool:
         wanted_dog, wanted_run = self._options.dog, self._options.run

@@ -3,31 +3,38 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording, to_frames
+from collarkit.recordings.lazy import (
+    Array,
+    LazyArray,
+    loaded,
+    mapped,
+    part,
+)
+from collarkit.recordings.recording import COUNTS_PER_UNIT, AnyRecording, Recording, to_frames
+from collarkit.recordings.resampling import resample
+from collarkit.recordings.scratch import Scratch, Spool
 
 # The last term lets in a rate that is on the limit but was measured just outside it.
 _RATE_TOLERANCE_HZ = 0.05 * RATE_HZ + 0.01
-_ROWS_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
-    """Like a `Recording`, but at the file's own rate and precision."""
+class AnySamples:
+    """Like `AnyRecording`, but at the file's own rate and precision."""
 
     source: str
     dog: str
     """From the file's dog column, or "" without one."""
     run: str
-    values: NDArray[np.floating]
+    values: Array
     """Rows of ax, ay, az in g, followed by gx, gy, gz in deg/s if there is a gyro."""
-    times: NDArray[np.float64]
+    times: Array
     segments: tuple[slice, ...]
     rate_hz: float
-    label_codes: NDArray[np.int16]
+    label_codes: Array
     label_names: tuple[str, ...]
     format: str
     units: dict[str, str | None]
@@ -49,17 +56,39 @@ class Samples:
         """Gaps included, and up to the end of the last sample."""
         return float(self.times[-1]) + 1 / self.rate_hz
 
+    def in_memory(self) -> "Samples":
+        fields = vars(self).copy()
+        for name in ("values", "times", "label_codes"):
+            fields[name] = loaded(fields[name])
+        return Samples(**fields)
 
-def to_recording(samples: Samples, dog: str) -> Recording:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples(AnySamples):
+    """Samples whose arrays are NumPy's."""
+
+    values: NDArray[np.floating]
+    times: NDArray[np.float64]
+    label_codes: NDArray[np.int16]
+
+
+def to_recording(samples: AnySamples, dog: str) -> Recording:
     """Keep a rate near the collar's sample for sample, and resample any other."""
+    return to_lazy_recording(samples, dog, Scratch()).in_memory()
+
+
+def to_lazy_recording(samples: AnySamples, dog: str, scratch: Scratch) -> AnyRecording:
+    """Like `to_recording`, with anything that is resampled kept in `scratch`."""
     if abs(samples.rate_hz - RATE_HZ) <= _RATE_TOLERANCE_HZ:
-        frames, times, codes = _counts(samples.values), samples.times, samples.label_codes
+        frames, times, codes = (
+            mapped(to_frames, samples.values),
+            samples.times,
+            samples.label_codes,
+        )
         segments = samples.segments
     else:
-        pieces = [_resample(samples, segment) for segment in samples.segments]
-        frames, times, codes = (np.concatenate(part) for part in zip(*pieces, strict=True))
-        segments = segments_from(np.cumsum([len(piece[0]) for piece in pieces]))
-    return Recording(
+        frames, times, segments, codes = _resampled(samples, scratch)
+    return AnyRecording(
         samples.source, dog, frames, times, segments, codes, samples.label_names, samples.has_gyro
     )
 
@@ -69,32 +98,19 @@ def segments_from(ends: NDArray[np.integer]) -> tuple[slice, ...]:
     return tuple(map(slice, [0, *stops], stops))
 
 
-def _counts(values: NDArray[np.floating]) -> NDArray[np.int16]:
-    frames = np.empty((len(values), len(COUNTS_PER_UNIT)), np.int16)
-    padded = np.zeros((_ROWS_AT_ONCE, len(COUNTS_PER_UNIT)))
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        rows = values[start : start + _ROWS_AT_ONCE]
-        padded[: len(rows), : rows.shape[1]] = rows
-        frames[start : start + len(rows)] = to_frames(padded[: len(rows)])
-    return frames
-
-
-def _resample(
-    samples: Samples, segment: slice
-) -> tuple[NDArray[np.int16], NDArray[np.float64], NDArray[np.int16]]:
-    values, times = samples.values[segment], samples.times[segment]
-    count = len(values)
-    step = samples.rate_hz / RATE_HZ
-    positions = np.arange(max(1, round(count / step))) * step
-    resampled = np.empty((len(positions), values.shape[1]), np.float32)
-    for axis, signal in enumerate(values.T):
-        # The filter sees zeros beyond the ends, which would make gravity ring there. So it is
-        # given only the signal's departure from the line between its ends.
-        line = np.linspace(signal[0], signal[-1], count, dtype=np.float32)
-        rest = np.append(signal - line, np.zeros(int(step) + 1)).astype(np.float32)
-        resampled[:, axis] = soxr.resample(rest, samples.rate_hz, RATE_HZ)[: len(positions)]
-        resampled[:, axis] += np.interp(positions, [0, count - 1], signal[[0, -1]])
-    edges = np.append(times, times[-1] + 1 / samples.rate_hz)
-    new_times = np.interp(positions, np.arange(count + 1), edges)
-    codes = samples.label_codes[segment][(positions + 1e-6).astype(np.intp)]
-    return _counts(resampled), new_times, codes
+def _resampled(
+    samples: AnySamples, scratch: Scratch
+) -> tuple[LazyArray, LazyArray, tuple[slice, ...], LazyArray]:
+    frames = Spool(scratch, np.int16, len(COUNTS_PER_UNIT))
+    times, codes, ends = Spool(scratch, np.float64), Spool(scratch, np.int16), []
+    for segment in samples.segments:
+        values, own_times, own_codes = (
+            part(array, segment.start, segment.stop)
+            for array in (samples.values, samples.times, samples.label_codes)
+        )
+        for piece in resample(values, own_times, own_codes, samples.rate_hz):
+            frames.append(to_frames(piece.values))
+            times.append(piece.times)
+            codes.append(piece.label_codes)
+        ends.append(len(frames))
+    return frames.rows(), times.rows(), segments_from(np.array(ends)), codes.rows()

@@ -1,16 +1,26 @@
 """Joins sensors that were saved in separate files, each at its own rate, into one recording."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from collarkit.errors import CollarError
 from collarkit.recordings.columns import leaves_out_gyro
 from collarkit.recordings.layout import OtherSensor, Sensor, SensorFile
+from collarkit.recordings.lazy import (
+    Array,
+    all_true_rows,
+    chunks,
+    differences,
+    mapped,
+    part,
+)
 from collarkit.recordings.options import ReadOptions
-from collarkit.recordings.samples import Samples, segments_from
+from collarkit.recordings.samples import AnySamples, segments_from
+from collarkit.recordings.scratch import Scratch, Spool
 from collarkit.recordings.streams import TextFile
 from collarkit.recordings.table import NoSamples, Signal, read_signals, to_samples
 from collarkit.recordings.units import GravityRemoved
@@ -31,13 +41,13 @@ _GREATEST_LOSS_SHARE = 0.1
 
 
 def join_sensors(
-    files: Mapping[TextFile, SensorFile], options: ReadOptions, dtype: DTypeLike
-) -> Iterator[Samples]:
+    files: Mapping[TextFile, SensorFile], options: ReadOptions, dtype: DTypeLike, scratch: Scratch
+) -> Iterator[AnySamples]:
     """The recording at the accelerometer's times, to which the others are interpolated.
 
     Raises OtherSensor if the files hold no acceleration.
     """
-    by_sensor = {part.sensor: file for file, part in files.items()}
+    by_sensor = {each.sensor: file for file, each in files.items()}
 
     def read(sensor: Sensor) -> list[Signal]:
         file = by_sensor.get(sensor)
@@ -45,7 +55,7 @@ def join_sensors(
             return []
         try:
             fresh = replace(layout, names=[*layout.names], stated_units={**layout.stated_units})
-            return list(read_signals(file, options, dtype, lambda done: None, fresh))
+            return list(read_signals(file, options, dtype, scratch, lambda done: None, fresh))
         except NoSamples:  # The apps write a file for a sensor that the phone lacks.
             return []
 
@@ -55,71 +65,87 @@ def join_sensors(
     else:
         if options.run or options.dog:
             return
-        file, part = min(files.items(), key=lambda each: each[1].sensor is Sensor.OTHER)
-        if part.sensor not in (Sensor.GYRO, Sensor.GRAVITY, Sensor.OTHER):
+        file, best = min(files.items(), key=lambda each: each[1].sensor is Sensor.OTHER)
+        if best.sensor not in (Sensor.GYRO, Sensor.GRAVITY, Sensor.OTHER):
             raise CollarError(f"{file.shown} has no samples")
-        raise OtherSensor(f"{file.shown} holds {part.sensor.value}", _WAY_OUT)
+        raise OtherSensor(f"{file.shown} holds {best.sensor.value}", _WAY_OUT)
     gyros = [] if leaves_out_gyro(options) else read(Sensor.GYRO)
     if len(parts[0]) > 1 and (gyros or parts[1:]):
         raise CollarError(f"{parts[0][0].source} is one of several runs", "split the files")
     for signal in parts[0]:
         for gravity, *_ in parts[1:]:
-            signal = _with_gravity(signal, gravity)
-        if any(part.inverted for part in files.values()):
-            np.negative(signal.values, out=signal.values)
+            signal = _with_gravity(signal, gravity, scratch)
+        if any(each.inverted for each in files.values()):
+            signal = signal._replace(values=mapped(np.negative, signal.values))
         try:
-            yield to_samples(_with_gyro(signal, gyros[0]) if gyros else signal, options)
+            yield to_samples(_with_gyro(signal, gyros[0], scratch) if gyros else signal, options)
         except GravityRemoved as error:
             raise GravityRemoved(error.cause, _WAY_OUT) from None
 
 
-def _with_gravity(signal: Signal, gravity: Signal) -> Signal:
-    values, known = _at_times_of(signal, gravity)
-    if known.sum() < 2:
+def _with_gravity(signal: Signal, gravity: Signal, scratch: Scratch) -> Signal:
+    values, known = _at_times_of(signal, gravity, scratch)
+    if len(known) < 2:
         raise CollarError(f"{gravity.source} does not cover the time of {signal.source}")
-    return _where(signal._replace(values=signal.values + values), known, gravity.source)
+    summed = mapped(np.add, signal.values, values)
+    return _where(signal._replace(values=summed), known, gravity.source)
 
 
-def _with_gyro(signal: Signal, gyro: Signal) -> Signal:
-    values, known = _at_times_of(signal, gyro)
-    allowed = max(_GREATEST_LOSS_SHARE * len(known), _UNREMARKABLE_LOSS_S * signal.timing.rate_hz)
-    if (~known).sum() > min(allowed, len(known) / 2):
-        warn(
-            __name__,
-            f"{gyro.source} covers only {known.mean():.0%} of the recording, and was left out",
-        )
+def _with_gyro(signal: Signal, gyro: Signal, scratch: Scratch) -> Signal:
+    values, known = _at_times_of(signal, gyro, scratch)
+    count = len(values)
+    allowed = max(_GREATEST_LOSS_SHARE * count, _UNREMARKABLE_LOSS_S * signal.timing.rate_hz)
+    if count - len(known) > min(allowed, count / 2):
+        share = f"{len(known) / count:.0%}"
+        warn(__name__, f"{gyro.source} covers only {share} of the recording, and was left out")
         return signal
     if "gx" in gyro.layout.stated_units:
         signal.layout.stated_units["gx"] = gyro.layout.stated_units["gx"]
-    return _where(signal._replace(values=np.hstack([signal.values, values])), known, gyro.source)
+    both = mapped(lambda *sensors: np.hstack(sensors), signal.values, values)
+    return _where(signal._replace(values=both), known, gyro.source)
 
 
-def _at_times_of(signal: Signal, other: Signal) -> tuple[NDArray[np.floating], NDArray[np.bool]]:
-    """The other sensor's values at each of the signal's samples, and where they are known."""
+def _at_times_of(signal: Signal, other: Signal, scratch: Scratch) -> tuple[Array, Array]:
+    """The other sensor's values at each of the signal's samples, and the rows that are known."""
     if not (signal.timing.unit and other.timing.unit):
         raise CollarError(f"{other.source} cannot be joined to the acceleration without times")
-    times = signal.timing.times
-    others = other.timing.times + (other.timing.first_stamp_s - signal.timing.first_stamp_s)
-    values = np.stack([np.interp(times, others, axis) for axis in other.values.T], axis=1)
-    after = np.searchsorted(others, times).clip(1, len(others) - 1)
-    distance = np.minimum(np.abs(others[after] - times), np.abs(others[after - 1] - times))
+    shift = other.timing.first_stamp_s - signal.timing.first_stamp_s
+    all_others = mapped(lambda times: times + shift, other.timing.times)
     reach = max(_REACH_S, _REACH_PERIODS / other.timing.rate_hz)
-    return values.astype(signal.values.dtype), distance <= reach
+    values, known = Spool(scratch, signal.values[:0].dtype, 3), Spool(scratch, np.intp)
+    for rows in chunks(0, len(signal.values)):
+        times = signal.timing.times[rows]
+        first = max(0, min(bisect_left(all_others, times[0]), len(all_others) - 1) - 1)
+        near = slice(first, max(first + 1, bisect_right(all_others, times[-1])) + 1)
+        others = all_others[near]
+        values.append(np.stack([np.interp(times, others, own) for own in other.values[near].T], 1))
+        after = np.searchsorted(others, times).clip(1, len(others) - 1)
+        distance = np.minimum(np.abs(others[after] - times), np.abs(others[after - 1] - times))
+        known.append(rows.start + np.flatnonzero(distance <= reach))
+    return values.rows(), known.rows()
 
 
-def _where(signal: Signal, known: NDArray[np.bool], other: str) -> Signal:
-    """Only the `known` samples, with gaps where the others were."""
-    if known.all():
+def _where(signal: Signal, rows: Array, other: str) -> Signal:
+    """Only the samples in `rows`, with gaps where the others were."""
+    timing, lost = signal.timing, len(signal.values) - len(rows)
+    if not lost:
         return signal
-    timing, rows = signal.timing, np.flatnonzero(known)
-    if (lost_s := (len(known) - len(rows)) / timing.rate_hz) > _UNREMARKABLE_LOSS_S:
+    if (lost_s := lost / timing.rate_hz) > _UNREMARKABLE_LOSS_S:
         warn(__name__, f"{other} lacks {lost_s:.1f} s of the recording, which were left out")
-    resumes = (np.diff(rows) > 1) | np.isin(rows[1:], [each.start for each in timing.segments])
-    start = float(timing.times[rows[0]])
-    timing = timing._replace(
-        times=(timing.times[rows] - start).round(6),
-        segments=segments_from(np.append(np.flatnonzero(resumes) + 1, len(rows))),
+    starts = np.array([each.start for each in timing.segments])
+    resumes = mapped(
+        lambda steps, later: (steps > 1) | np.isin(later, starts),
+        differences(rows),
+        part(rows, 1, len(rows)),
+    )
+    start = float(timing.times[int(rows[0])])
+    kept_timing = timing._replace(
+        times=mapped(lambda own: (timing.times[own] - start).round(6), rows),
+        segments=segments_from(np.append(all_true_rows(resumes) + 1, len(rows))),
         first_stamp_s=timing.first_stamp_s + start,
     )
-    codes = signal.label_codes[rows]
-    return signal._replace(values=signal.values[rows], timing=timing, label_codes=codes)
+    return signal._replace(
+        values=mapped(lambda own: signal.values[own], rows),
+        timing=kept_timing,
+        label_codes=mapped(lambda own: signal.label_codes[own], rows),
+    )

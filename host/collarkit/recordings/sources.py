@@ -15,7 +15,8 @@ from collarkit.recordings.formats.sensor_logger import EXPORT_FOLDER
 from collarkit.recordings.head import Head, split_head
 from collarkit.recordings.layout import Sensor, SensorFile
 from collarkit.recordings.options import ReadOptions
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.samples import AnySamples
+from collarkit.recordings.scratch import Scratch
 from collarkit.recordings.sensor_files import join_sensors
 from collarkit.recordings.streams import TextFile, read_blocks, zipped_tables
 from collarkit.recordings.table import read_signals, to_samples
@@ -38,12 +39,16 @@ class Source:
         return self.found.named and not self.file.member
 
     def read(
-        self, options: ReadOptions, dtype: DTypeLike, on_read: Callable[[int], None]
-    ) -> Iterator[Samples]:
+        self,
+        options: ReadOptions,
+        dtype: DTypeLike,
+        scratch: Scratch,
+        on_read: Callable[[int], None],
+    ) -> Iterator[AnySamples]:
         if not self.sensors:
-            signals = read_signals(self.file, options, dtype, on_read)
+            signals = read_signals(self.file, options, dtype, scratch, on_read)
             return (to_samples(signal, options) for signal in signals)
-        return join_sensors(self.sensors, options, dtype)
+        return join_sensors(self.sensors, options, dtype, scratch)
 
 
 def find_sources(files: Sequence[FoundFile], options: ReadOptions) -> list[Source]:

@@ -3,18 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collarkit.recordings.cells import name_key
-from collarkit.recordings.recording import COUNTS_PER_UNIT
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.lazy import (
+    Array,
+    count_true,
+    differences,
+    extremes,
+    mapped,
+    pieces,
+    true_rows,
+)
+from collarkit.recordings.recording import COUNTS_PER_UNIT, UNLABELLED
+from collarkit.recordings.reductions import total
+from collarkit.recordings.samples import AnySamples
 
 _ACCEL_RANGES_G = (2, 3, 4, 6, 8, 16)
 _GYRO_RANGES_DPS = (250, 500, 1000, 2000)
+_FULL_SCALE = 32766.5 / COUNTS_PER_UNIT
 _FROZEN_S = 1
 
 
@@ -42,8 +53,10 @@ class Summary:
     started_at: str | None
 
 
-def summarise(samples: Samples) -> Summary:
-    times, period, accel = samples.times, 1 / samples.rate_hz, samples.values[:, :3]
+def summarise(samples: AnySamples) -> Summary:
+    times, period = samples.times, 1 / samples.rate_hz
+    resumed = np.array([segment.start for segment in samples.segments[1:]], np.intp)
+    frozen = _frozen(samples)
     return Summary(
         source=samples.source,
         format=samples.format,
@@ -52,24 +65,22 @@ def summarise(samples: Samples) -> Summary:
         rate_hz=samples.rate_hz,
         samples=len(times),
         duration_s=round(samples.duration_s, 3),
-        mean_g=round(float(np.sqrt(np.einsum("ij,ij->i", accel, accel, dtype=float)).mean()), 4),
-        clipped=int(_clipped(samples.values).sum()),
-        gap_times=[
-            _interval(times[before.stop - 1] + period, times[after.start])
-            for before, after in pairwise(samples.segments)
-        ],
-        frozen_times=[_interval(times[a], times[b] + period) for a, b in _frozen(samples)],
+        mean_g=round(total(mapped(_accelerations, samples.values)) / len(times), 4),
+        clipped=_count_clipped(samples.values),
+        gap_times=list(map(_interval, times[resumed - 1] + period, times[resumed])),
+        frozen_times=list(map(_interval, times[frozen[:, 0]], times[frozen[:, 1]] + period)),
         labels=label_seconds(samples),
         collar_id=samples.origin.get("collar_id"),
         started_at=samples.origin.get("started_at"),
     )
 
 
-def label_seconds(samples: Samples) -> dict[str, float]:
-    return {
-        name: round(int(np.count_nonzero(samples.label_codes == code)) / samples.rate_hz, 3)
-        for code, name in enumerate(samples.label_names)
-    }
+def label_seconds(samples: AnySamples) -> dict[str, float]:
+    counts = np.zeros(1 + len(samples.label_names), int)
+    for codes in pieces(samples.label_codes) if samples.label_names else ():
+        counts += np.bincount(codes - UNLABELLED, minlength=len(counts))
+    named = zip(samples.label_names, counts[1:].tolist(), strict=True)
+    return {name: round(count / samples.rate_hz, 3) for name, count in named}
 
 
 def overview(found: Sequence[tuple[str, Summary]]) -> dict[str, Any]:
@@ -99,36 +110,51 @@ def overview(found: Sequence[tuple[str, Summary]]) -> dict[str, Any]:
 
 
 def _total(summaries: Iterable[Summary], spellings: dict[str, str]) -> dict[str, float]:
-    total: Counter[str] = Counter()
+    sums: Counter[str] = Counter()
     for summary in summaries:
-        total.update({spellings[name_key(name)]: time for name, time in summary.labels.items()})
-    return {name: round(total[name], 3) for name in sorted(total, key=str.casefold)}
+        sums.update({spellings[name_key(name)]: time for name, time in summary.labels.items()})
+    return {name: round(sums[name], 3) for name in sorted(sums, key=str.casefold)}
 
 
 def _interval(start: float, end: float) -> Interval:
     return Interval(round(float(start), 3), round(float(end - start), 3))
 
 
-def _clipped(values: NDArray[np.floating]) -> NDArray[np.bool]:
+def _accelerations(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", values[:, :3], values[:, :3], dtype=float)))
+
+
+def _count_clipped(values: Array) -> int:
     """The samples at the end of the collar's range, or piled up at the end of a smaller one."""
-    clipped = np.zeros(len(values), bool)
-    for axis, signal in enumerate(values.T):
+    beyond, piles = [], []
+    for axis, both_ends in enumerate(zip(*extremes(values), strict=True)):
         ranges = np.array(_ACCEL_RANGES_G if axis < 3 else _GYRO_RANGES_DPS)
-        full_scale = 32766.5 / COUNTS_PER_UNIT[axis]
-        for extreme in (signal.min(), signal.max()):
-            if abs(extreme) > full_scale:
-                clipped |= np.abs(signal) > full_scale
+        for extreme in both_ends:
+            if abs(extreme) > _FULL_SCALE[axis]:
+                beyond.append(axis)
             elif (np.abs(abs(extreme) / ranges - 1) < 0.03).any():
-                at_extreme = signal == extreme
-                clipped |= at_extreme & (at_extreme.sum() > 2)
-    return clipped
+                repeats = sum((piece[:, axis] == extreme).sum() for piece in pieces(values))
+                if repeats > 2:
+                    piles.append((axis, extreme))
+
+    def is_clipped(own: NDArray[np.floating]) -> NDArray[np.bool]:
+        masks = [np.abs(own[:, axis]) > _FULL_SCALE[axis] for axis in beyond]
+        masks += [own[:, axis] == extreme for axis, extreme in piles]
+        return np.asarray(np.any(masks, axis=0))
+
+    return count_true(mapped(is_clipped, values)) if beyond or piles else 0
 
 
-def _frozen(samples: Samples) -> list[list[int]]:
+def _frozen(samples: AnySamples) -> NDArray[np.intp]:
     """The first and last row of each stretch of one acceleration: a live sensor has noise."""
-    same = np.ones(len(samples.times) - 1, bool)
-    for signal in samples.values.T[:3]:
-        same &= signal[1:] == signal[:-1]
-    edges = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
-    long = edges[:, 1] - edges[:, 0] + 1 >= round(_FROZEN_S * samples.rate_hz)
-    return list(edges[long].tolist())
+    changes = mapped(
+        lambda steps: (steps[:, 0] != 0) | (steps[:, 1] != 0) | (steps[:, 2] != 0),
+        differences(samples.values),
+    )
+    found, before = [], -1
+    for lasts in chain(true_rows(changes), [np.array([len(changes)])]):
+        edges = np.append(before, lasts)
+        long = np.flatnonzero(np.diff(edges) >= round(_FROZEN_S * samples.rate_hz))
+        found.append(np.column_stack([edges[long] + 1, edges[long + 1]]))
+        before = edges[-1]
+    return np.concatenate(found)

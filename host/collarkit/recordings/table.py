@@ -1,17 +1,15 @@
 """Reads one file into the samples of each of its dogs, runs and devices."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.clock_times import DAY_S
@@ -19,17 +17,18 @@ from collarkit.recordings.columns import settle
 from collarkit.recordings.formats import edge_impulse, find_layout
 from collarkit.recordings.head import split_head
 from collarkit.recordings.layout import Layout
+from collarkit.recordings.lazy import Array, mapped, pieces
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.recording import UNLABELLED
 from collarkit.recordings.rows import Rows, count_lines, is_cut_short
 from collarkit.recordings.runs import Run, Runs
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.samples import AnySamples
+from collarkit.recordings.scratch import Scratch
 from collarkit.recordings.streams import TextFile, is_json, read_blocks
+from collarkit.recordings.threads import results_in_order
 from collarkit.recordings.timing import Timing, counted_timing, even_timing, stamped_timing
 from collarkit.recordings.units import convert_units
 from collarkit.text import warn
-
-_PARSERS = min(4, os.cpu_count() or 1)
 
 
 class NoSamples(CollarError):
@@ -41,9 +40,9 @@ class Signal(NamedTuple):
 
     source: str
     layout: Layout
-    values: NDArray[np.floating]
+    values: Array
     timing: Timing
-    label_codes: NDArray[np.int16]
+    label_codes: Array
     label_names: tuple[str, ...] = ()
     dog: str = ""
     run: str = ""
@@ -54,6 +53,7 @@ def read_signals(
     file: TextFile,
     options: ReadOptions,
     dtype: DTypeLike,
+    scratch: Scratch,
     on_read: Callable[[int], None],
     layout: Layout | None = None,
 ) -> Iterator[Signal]:
@@ -64,14 +64,13 @@ def read_signals(
         if path.suffix.lower() == ".json" or (is_json(first) and b'"payload"' in first):
             yield _json_signal(path, chain([first], blocks), options, dtype)
             return
-        head, pieces = split_head(path, first)
+        head, lines = split_head(path, first)
         layout = layout or find_layout(head, options)
         settle(path, layout, _plain_lines(layout, head.lines), options)
-        body: Iterator[bytes] = chain([b"\n".join(pieces[layout.header_lines :])], blocks)
-        runs = Runs(layout, options, dtype)
-        for rows in _parsed(
-            path, layout, layout.rewrite(layout, body) if layout.rewrite else body
-        ):
+        body: Iterator[bytes] = chain([b"\n".join(lines[layout.header_lines :])], blocks)
+        runs = Runs(layout, options, dtype, scratch)
+        body = layout.rewrite(layout, body) if layout.rewrite else body
+        for rows in results_in_order(_parsing_jobs(path, layout, body)):
             runs.add(rows)
     _check_found(path, runs, options)
     dogs, several_devices = (*runs.dogs.all(), ""), len(runs.devices.all()) > 1
@@ -82,9 +81,8 @@ def read_signals(
             f"{kind} {name}" for kind, name in zip(("dog", "run"), names, strict=True) if name
         )
         source = f"{path} ({which})" if which else str(path)
-        values = np.frombuffer(run.values, dtype).reshape(-1, len(layout.axes))
-        timing = _timing(source, run, len(values), layout, options)
-        codes = np.frombuffer(run.label_codes, np.int16)
+        values, codes = run.values.rows(), run.label_codes.rows()
+        timing = _timing(source, run, layout, options, scratch)
         yield Signal(source, layout, values, timing, codes, runs.labels.all(), *names, run.origin)
 
 
@@ -107,19 +105,14 @@ def _plain_lines(layout: Layout, lines: list[str]) -> list[str]:
     return lines
 
 
-def _parsed(path: Path, layout: Layout, blocks: Iterator[bytes]) -> Iterator[Rows]:
-    """Parse a few blocks at once, while the next is being unpacked."""
+def _parsing_jobs(
+    path: Path, layout: Layout, blocks: Iterator[bytes]
+) -> Iterator[Callable[[], Rows]]:
     line, before = layout.header_lines + 1, b""
-    parsing: deque[Future[Rows]] = deque()
-    with ThreadPoolExecutor(_PARSERS) as pool:
-        for block in filter(None, blocks):
-            if block.endswith(b"\n") or not is_cut_short(block, before, layout):
-                parsing.append(pool.submit(Rows, path, layout, block, line))
-            line, before = line + count_lines(block), block
-            if len(parsing) > _PARSERS:
-                yield parsing.popleft().result()
-        while parsing:
-            yield parsing.popleft().result()
+    for block in filter(None, blocks):
+        if block.endswith(b"\n") or not is_cut_short(block, before, layout):
+            yield partial(Rows, path, layout, block, line)
+        line, before = line + count_lines(block), block
 
 
 def _check_found(path: Path, runs: Runs, options: ReadOptions) -> None:
@@ -135,17 +128,20 @@ def _check_found(path: Path, runs: Runs, options: ReadOptions) -> None:
         )
 
 
-def _timing(source: str, run: Run, count: int, layout: Layout, options: ReadOptions) -> Timing:
-    stamps, usual = np.frombuffer(run.stamps), layout.usual_units.get("t")
+def _timing(
+    source: str, run: Run, layout: Layout, options: ReadOptions, scratch: Scratch
+) -> Timing:
+    stamps, usual = run.stamps.rows(), layout.usual_units.get("t")
     if "t" not in layout.columns:
-        return even_timing(source, count, layout.rate_hz or options.rate_hz)
+        return even_timing(source, len(run.values), layout.rate_hz or options.rate_hz)
     if usual == "samples":
         return counted_timing(source, stamps, layout.rate_hz or options.rate_hz)
     if layout.clock_times:
         for note in run.jumps.notes:
             warn(__name__, f"{source}: {note}")
-        return stamped_timing(source, stamps, "s")._replace(unit="date-time")
-    timing = stamped_timing(source, stamps, layout.stated_units.get("t"), usual, options.time_unit)
+        return stamped_timing(source, stamps, scratch, "s")._replace(unit="date-time")
+    stated = layout.stated_units.get("t")
+    timing = stamped_timing(source, stamps, scratch, stated, usual, options.time_unit)
     resumed = {segment.start for segment in timing.segments}
     if resumed & set(run.new_dates) and timing.first_stamp_s + timing.times[-1] <= DAY_S:
         raise CollarError(
@@ -156,17 +152,18 @@ def _timing(source: str, run: Run, count: int, layout: Layout, options: ReadOpti
     return timing
 
 
-def to_samples(signal: Signal, options: ReadOptions) -> Samples:
-    """Bring a signal to g and deg/s, in place. Raises CollarError if a unit is unclear."""
+def to_samples(signal: Signal, options: ReadOptions) -> AnySamples:
+    """Bring a signal to g and deg/s. Raises CollarError if a unit is unclear."""
     source, layout, values, timing, codes, labels, dog, number, origin = signal
-    accel_unit, gyro_unit = convert_units(source, values, timing, layout, options)
+    values, accel_unit, gyro_unit = convert_units(source, values, timing, layout, options)
     # A run's names are those that it uses, in alphabetical order.
     used = np.zeros(len(labels) + 1, bool)
-    used[codes] = True
+    for piece in pieces(codes) if labels else ():
+        used[piece] = True
     names = sorted((labels[code] for code in np.flatnonzero(used[:-1])), key=str.casefold)
     places = {name: place for place, name in enumerate(names)}
     renumbered = np.array([*(places.get(name, 0) for name in labels), UNLABELLED], np.int16)
-    return Samples(
+    return AnySamples(
         source=source,
         dog=dog,
         run=number,
@@ -174,7 +171,7 @@ def to_samples(signal: Signal, options: ReadOptions) -> Samples:
         times=timing.times,
         segments=timing.segments,
         rate_hz=timing.rate_hz,
-        label_codes=renumbered[codes],
+        label_codes=mapped(renumbered.take, codes),
         label_names=tuple(names),
         format=layout.format,
         units={"time": timing.unit, "acceleration": accel_unit, "gyro": gyro_unit},

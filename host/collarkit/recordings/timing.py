@@ -1,5 +1,6 @@
 """Finds the rate and the gaps in time stamps, which may be rounded, jittery or bursty."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,8 +9,22 @@ from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
 from collarkit.errors import CollarError, Option
+from collarkit.recordings.lazy import (
+    Array,
+    all_true_rows,
+    backwards,
+    chunks,
+    count_true,
+    differences,
+    mapped,
+    pieces,
+    row_numbers,
+    true_rows,
+)
 from collarkit.recordings.options import TIME_UNITS
+from collarkit.recordings.reductions import median, some, total, total_where
 from collarkit.recordings.samples import segments_from
+from collarkit.recordings.scratch import Scratch, Spool, spooled
 
 MIN_RATE_HZ = 8
 MAX_RATE_HZ = 10_000
@@ -34,7 +49,7 @@ IGNORE_TIMES = (
 
 
 class Timing(NamedTuple):
-    times: NDArray[np.float64]
+    times: Array
     segments: tuple[slice, ...]
     rate_hz: float
     unit: str | None
@@ -47,37 +62,41 @@ def even_timing(source: str, count: int, rate_hz: float | None) -> Timing:
             f"{source} has no time column", "give its rate with ", Option("rate_hz", "HZ")
         )
     _check_rate(source, rate_hz)
-    return Timing(np.arange(count) / rate_hz, (slice(0, count),), rate_hz, None)
+    times = mapped(lambda rows: rows / rate_hz, row_numbers(count))
+    return Timing(times, (slice(0, count),), rate_hz, None)
 
 
-def counted_timing(source: str, counter: NDArray[np.float64], rate_hz: float | None) -> Timing:
+def counted_timing(source: str, counter: Array, rate_hz: float | None) -> Timing:
     """Times from a counter of samples, which shows the lost ones but not the rate."""
     rate_hz = even_timing(source, 0, rate_hz).rate_hz
-    steps = np.diff(counter)
-    if (steps < 1).any():
+    steps = differences(counter)
+    if any((piece < 1).any() for piece in pieces(steps)):
         raise CollarError(f"{source}: its samples' counter does not advance", *IGNORE_TIMES)
-    ends = np.append(np.flatnonzero(steps > 1) + 1, len(counter))
-    if counter[-1] - counter[0] > _MAX_DURATION_S * rate_hz:
+    ends = np.append(_rows_over(steps, 1) + 1, len(counter))
+    first = counter[0]
+    if counter[-1] - first > _MAX_DURATION_S * rate_hz:
         raise CollarError(f"{source}: its times span over ten years", *IGNORE_TIMES)
-    return Timing((counter - counter[0]) / rate_hz, segments_from(ends), rate_hz, None)
+    times = mapped(lambda counts: (counts - first) / rate_hz, counter)
+    return Timing(times, segments_from(ends), rate_hz, None)
 
 
 def stamped_timing(
     source: str,
-    stamps: NDArray[np.float64],
+    stamps: Array,
+    scratch: Scratch,
     stated: str | None,
     usual: str | None = None,
     option: str | None = None,
 ) -> Timing:
-    """Turn stamps that never decrease into sampling times, in place.
+    """Turn stamps that never decrease into sampling times.
 
     Their unit may be `stated` by the file, `usual` for its format, or given as an `option`.
     """
     if not stamps[-1] - stamps[0] > 1e-9:
         raise CollarError(f"{source}: time does not advance", *IGNORE_TIMES)
-    _undo_rounding(stamps)
-    steps = _measure_steps(stamps)
-    unix = _unix_unit(float(stamps[0]), steps)
+    stamps = _without_rounding(stamps)
+    first, steps = float(stamps[0]), _measure_steps(stamps)
+    unix = _unix_unit(first, steps)
     unit = stated or unix or _guess_unit(steps)
     if option:  # It serves all the files of a command, so it yields to a file's own unit.
         units = filter(None, (stated, unix, usual, option, unit))
@@ -85,9 +104,7 @@ def stamped_timing(
     hint = (
         () if stated or option else ("if its times are not in seconds, give ", Option("time_unit"))
     )
-    times, first_s = stamps, float(stamps[0]) * SECONDS_IN[unit]
-    times -= times[0]
-    times *= SECONDS_IN[unit]
+    times: Array = mapped(lambda own: (own - first) * SECONDS_IN[unit], stamps)
     if times[-1] > _MAX_DURATION_S:
         raise CollarError(
             f"{source}: its times span over ten years", "check them and ", Option("time_unit")
@@ -98,41 +115,51 @@ def stamped_timing(
     if not regular:
         _check_steady(source, times, period)
     if regular and steps.shortest > 0.75 * steps.usual:
-        gaps = np.flatnonzero(np.diff(times) > 1.5 * period)
+        gaps = _rows_over(differences(times), 1.5 * period)
     else:
-        gaps = _even_out(source, times, period)
-    np.round(times, 6, out=times)
+        times, gaps = _evened_out(source, times, period, scratch)
+    times = mapped(lambda own: np.round(own, 6), times)
     firsts, lasts = np.append(0, gaps + 1), np.append(gaps, len(times) - 1)
     covered = (times[lasts] - times[firsts]).sum()
     rate_hz = float(f"{(lasts - firsts).sum() / covered if covered else 1 / period:.6g}")
     _check_rate(source, rate_hz, *hint)
-    return Timing(times, segments_from(lasts + 1), rate_hz, unit, first_s)
+    return Timing(times, segments_from(lasts + 1), rate_hz, unit, first * SECONDS_IN[unit])
 
 
-def _undo_rounding(stamps: NDArray[np.float64]) -> None:
+def _rows_over(values: Array, limit: float) -> NDArray[np.intp]:
+    return all_true_rows(mapped(lambda own: own > limit, values))
+
+
+def _without_rounding(stamps: Array) -> Array:
     """Smooth stamps whose last digit is about as coarse as the period, such as 60 Hz in 0.01 s.
 
     Their steps take two values a digit apart, and unlike lost samples the rarer comes regularly.
     """
-    steps = np.diff(stamps)
-    values, counts = np.unique(_some(steps).round(5), return_counts=True)
+    steps = differences(stamps)
+    values, counts = np.unique(some(steps).round(5), return_counts=True)
     if len(values) < 2 or np.sort(counts)[-2:].sum() < 0.95 * counts.sum():
-        return
+        return stamps
     rare, common = values[np.argsort(counts)[-2:]]
     digit = abs(common - rare)
     digits = common / digit
     if not 1 <= round(digits) <= 8 or abs(digits - round(digits)) > 0.01:
-        return
-    spacings = np.diff(np.flatnonzero(np.abs(steps - rare) < digit / 2))
+        return stamps
+    is_rare = mapped(lambda own: np.abs(own - rare) < digit / 2, steps)
+    spacings = differences(spooled(true_rows(is_rare), Scratch(), np.intp))
     if len(spacings) < 4:
-        return
-    spacing = np.median(spacings)
-    if np.mean(np.abs(spacings - spacing) <= 1 + 0.2 * spacing) < 0.9:
-        return
-    gaps = np.flatnonzero(steps > max(rare, common) + digit / 2)
-    for start, stop in pairwise([0, *(gaps + 1), len(stamps)]):
-        knots = np.linspace(start, stop - 1, (stop - start) // _BLOCK_SAMPLES + 2).astype(int)
-        stamps[start:stop] = np.interp(np.arange(start, stop), knots, stamps[knots])
+        return stamps
+    spacing = median(spacings)
+    is_even = mapped(lambda own: np.abs(own - spacing) <= 1 + 0.2 * spacing, spacings)
+    if count_true(is_even) / len(spacings) < 0.9:
+        return stamps
+    gaps = _rows_over(steps, max(rare, common) + digit / 2)
+    each_segment = [
+        np.linspace(start, stop - 1, (stop - start) // _BLOCK_SAMPLES + 2).astype(int)
+        for start, stop in pairwise([0, *(gaps + 1), len(stamps)])
+    ]
+    knots = np.unique(np.concatenate(each_segment))
+    smooth = partial(np.interp, xp=knots.astype(float), fp=stamps[knots])
+    return mapped(smooth, row_numbers(len(stamps)))
 
 
 class _Steps(NamedTuple):
@@ -149,21 +176,33 @@ class _Steps(NamedTuple):
     """The mean step from pause to pause."""
 
 
-def _measure_steps(stamps: NDArray[np.float64]) -> _Steps:
-    steps = np.diff(stamps)
-    median = np.quantile(_some(steps), 0.5, method="lower")
-    near = (steps > 0.5 * median) & (steps < 1.5 * median)
-    pauses = np.flatnonzero(steps > 1.5 * median)
+def _measure_steps(stamps: Array) -> _Steps:
+    steps = differences(stamps)
+    middle = np.quantile(some(steps), 0.5, method="lower")
+
+    def is_near(own: NDArray[np.float64]) -> NDArray[np.bool]:
+        return np.asarray((own > 0.5 * middle) & (own < 1.5 * middle))
+
     block = min(_BLOCK_SAMPLES, len(steps) // 5 + 1)
-    marks = pauses[np.unique(pauses // block, return_index=True)[1]]
-    across = np.diff(stamps[marks]) / np.diff(marks) if len(marks) > 1 else steps.mean()
+    shortest, near, pauses, first_pauses = np.inf, 0, Spool(Scratch(), float), []
+    for rows in chunks(0, len(steps), block):
+        own = steps[rows]
+        shortest, near = min(shortest, own.min()), near + int(np.count_nonzero(is_near(own)))
+        paused = np.flatnonzero(own > 1.5 * middle)
+        pauses.append(own[paused])
+        first_pauses.append(rows.start + paused[np.unique(paused // block, return_index=True)[1]])
+    marks = np.concatenate(first_pauses)
+    if len(marks) > 1:
+        across = float(np.median(np.diff(stamps[marks]) / np.diff(marks)))
+    else:
+        across = total(steps) / len(steps)
     return _Steps(
-        shortest=steps.min(),
-        usual=steps.mean(where=near) if near.any() else 0,
-        usual_share=near.mean(),
+        shortest=shortest,
+        usual=total_where(steps, mapped(is_near, steps)) / near if near else 0,
+        usual_share=near / len(steps),
         pauses=len(pauses),
-        usual_pause=float(np.median(steps[pauses])) if len(pauses) else 0,
-        across_bursts=float(np.median(across)),
+        usual_pause=median(pauses.rows()) if len(pauses) else 0,
+        across_bursts=across,
     )
 
 
@@ -203,35 +242,35 @@ def _guess_unit(steps: _Steps) -> str:
     return "s"
 
 
-def _some(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Enough for a percentile, drawn so as not to fall in step with any pattern."""
-    if len(values) <= 100_000:
-        return values
-    return values[np.random.default_rng(0).integers(len(values), size=100_000)]
-
-
-def _even_out(source: str, times: NDArray[np.float64], period: float) -> NDArray[np.intp]:
-    """Move late stamps back to when they were sampled, and return the rows that gaps follow.
+def _evened_out(
+    source: str, times: Array, period: float, scratch: Scratch
+) -> tuple[Array, NDArray[np.intp]]:
+    """The times with late stamps moved back to when they were sampled; the rows that gaps follow.
 
     A stamp can be late but not early, so each sample was taken at least a period before the
     next. A pause that the samples after it make up for was a delay; any other is a gap.
     """
-    ramp = np.arange(len(times)) * (period * (1 - _CLOCK_ERROR))
-    sampled = times - ramp
-    np.minimum.accumulate(sampled[::-1], out=sampled[::-1])
-    sampled += ramp
-    delays = np.subtract(times, sampled, out=ramp)
-    if delays.max() > _MAX_DELAY_S:
-        raise _changing_rate(source, times[delays.argmax()])
-    usual_delay = np.percentile(_some(delays), 90)
-    del delays, ramp
-    steps = np.diff(times)
-    np.subtract(sampled, sampled[0], out=times)
-    del sampled
+    ramp = mapped(lambda rows: rows * (period * (1 - _CLOCK_ERROR)), row_numbers(len(times)))
+    lowest, lows = np.inf, Spool(scratch, float)
+    for piece in pieces(backwards(mapped(np.subtract, times, ramp))):
+        piece = np.minimum.accumulate(np.minimum(piece, lowest))
+        lows.append(piece)
+        lowest = piece[-1]
+    sampled = mapped(np.add, backwards(lows.rows()), ramp)
+    delays = mapped(np.subtract, times, sampled)
+    if (longest := max(piece.max() for piece in pieces(delays))) > _MAX_DELAY_S:
+        latest = all_true_rows(mapped(lambda own: own == longest, delays))
+        raise _changing_rate(source, times[int(latest[0])])
+    least_gap = 1.5 * (period + np.percentile(some(delays), 90))
+    first = sampled[0]
+    evened = mapped(lambda own: own - first, sampled)
     # The allowance for clock error leaves a little of every long delay behind.
-    steps *= 3 * _CLOCK_ERROR
-    steps += 1.5 * (period + usual_delay)
-    return np.flatnonzero(np.diff(times) > steps)
+    is_gap = mapped(
+        lambda step, stamped: step > stamped * (3 * _CLOCK_ERROR) + least_gap,
+        differences(evened),
+        differences(times),
+    )
+    return evened, all_true_rows(is_gap)
 
 
 def _is_rate(rate_hz: float) -> bool:
@@ -247,14 +286,16 @@ def _check_rate(source: str, rate_hz: float, *advice: str | Option) -> None:
         )
 
 
-def _check_steady(source: str, times: NDArray[np.float64], period: float) -> None:
+def _check_steady(source: str, times: Array, period: float) -> None:
     length = round(_STEADY_BLOCK_S / period)
-    steps = np.diff(times)
-    steps[steps > _MAX_BURST_PAUSE_S] = period
-    means = steps[: len(steps) // length * length].reshape(-1, length).mean(axis=1)
+    steps = mapped(lambda own: np.where(own > _MAX_BURST_PAUSE_S, period, own), differences(times))
+    blocks = chunks(0, len(steps) // length * length, length)
+    means = np.concatenate(
+        [[], *(steps[rows].reshape(-1, length).mean(axis=1) for rows in blocks)]
+    )
     odd = np.abs(means / period - 1) > 0.2
     if odd.sum() > max(1, 0.1 * len(odd)):
-        raise _changing_rate(source, times[odd.argmax() * length])
+        raise _changing_rate(source, times[int(odd.argmax()) * length])
 
 
 def _changing_rate(source: str, time: float) -> CollarError:

@@ -1,10 +1,13 @@
 """Measures a gyro's scale: gravity's direction must turn as fast as the gyro says."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from collarkit.recordings.lazy import Array
 
 _PIECE_S, _SHORTEST_PIECE_S = 8, 2
 _MOST_PIECES = 200
@@ -27,9 +30,7 @@ class Turning(NamedTuple):
     """At this scale the gyro would account for all that the acceleration does, noise included."""
 
 
-def measure_turning(
-    values: NDArray[np.floating], segments: Sequence[slice], rate_hz: float
-) -> Turning:
+def measure_turning(values: Array, segments: Sequence[slice], rate_hz: float) -> Turning:
     """Compare the sensors in rows of ax, ay, az, gx, gy, gz, in any units."""
     step = max(1, round(rate_hz / _WORKING_RATE_HZ))
     longest_s = max(part.stop - part.start for part in segments) / rate_hz
@@ -37,9 +38,9 @@ def measure_turning(
         return Turning()
     points = int(min(_PIECE_S, longest_s) * rate_hz / step)
     length = points * step
-    starts = [at for part in segments for at in range(part.start, part.stop - length + 1, length)]
-    rows = np.add.outer(starts[:: 1 + len(starts) // _MOST_PIECES], np.arange(length))
-    raw = values[rows]
+    starts = [range(part.start, part.stop - length + 1, length) for part in segments]
+    every = 1 + sum(map(len, starts)) // _MOST_PIECES
+    raw = np.stack([values[at : at + length] for at in islice(chain(*starts), 0, None, every)])
     pieces = raw.reshape(-1, points, step, 6).mean(axis=2, dtype=float)
     accel, gyro = pieces[..., :3], pieces[..., 3:]
     gravity = accel.mean(axis=1, keepdims=True)

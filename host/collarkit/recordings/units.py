@@ -3,11 +3,17 @@
 An option serves all the files of a command, so it yields to a file's own unit where that fits.
 """
 
+from functools import cache
+
 import numpy as np
-from numpy.typing import NDArray
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.layout import Layout
+from collarkit.recordings.lazy import (
+    Array,
+    extremes,
+    mapped,
+)
 from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions, is_counts
 from collarkit.recordings.timing import Timing
 from collarkit.recordings.turning import measure_turning
@@ -29,29 +35,29 @@ class GravityRemoved(CollarError):
 
 
 def convert_units(
-    source: str, values: NDArray[np.floating], timing: Timing, layout: Layout, options: ReadOptions
-) -> tuple[str, str | None]:
-    """Scale `values` in place, and return the units that acceleration and gyro had."""
-    accel, gyro = values[:, :3], values[:, 3:]
-    accel_unit = _accel_unit(source, *_gravity(accel, timing.rate_hz), layout, options)
-    gyro_unit = (
-        _gyro_unit(source, values, timing, accel_unit, layout, options) if gyro.size else None
-    )
-    for part, unit, known in ((accel, accel_unit, ACCEL_UNITS), (gyro, gyro_unit, GYRO_UNITS)):
-        if unit and _scale(unit, known) != 1:
-            part *= _scale(unit, known)
-    return accel_unit, gyro_unit
+    source: str, values: Array, timing: Timing, layout: Layout, options: ReadOptions
+) -> tuple[Array, str, str | None]:
+    """Return the values in g and deg/s, and the units that acceleration and gyro had."""
+    accel_unit = _accel_unit(source, *_gravity(values, timing.rate_hz), layout, options)
+    gyro_unit, scales = None, [_scale(accel_unit, ACCEL_UNITS)] * 3
+    if values.shape[1] > 3:
+        gyro_unit = _gyro_unit(source, values, timing, accel_unit, layout, options)
+        scales += [_scale(gyro_unit, GYRO_UNITS)] * 3
+    if set(scales) != {1}:
+        values = mapped(lambda own: own * np.array(scales, own.dtype), values)
+    return values, accel_unit, gyro_unit
 
 
 def _scale(unit: str, known: dict[str, float]) -> float:
     return known[unit] if unit in known else 1 / float(unit)
 
 
-def _gravity(accel: NDArray[np.floating], rate_hz: float) -> tuple[float, float]:
+def _gravity(values: Array, rate_hz: float) -> tuple[float, float]:
     """The usual length of the mean over 2 s, in which movement cancels; and of a sample."""
-    length = min(len(accel), round(_BLOCK_S * rate_hz))
-    count = len(accel) // length
-    blocks = accel[: count * length].reshape(count, length, 3)[:: 1 + count // _MAX_BLOCKS]
+    length = min(len(values), round(_BLOCK_S * rate_hz))
+    count = len(values) // length
+    starts = range(0, count * length, length)[:: 1 + count // _MAX_BLOCKS]
+    blocks = np.stack([values[start : start + length] for start in starts])[..., :3]
     # NumPy is slow along an axis of three, so time is put last.
     blocks = blocks.transpose(0, 2, 1).astype(np.float64, order="C")
     live = (blocks != blocks[..., :1]).any(axis=(1, 2))
@@ -110,28 +116,36 @@ def _accel_unit(
 
 def _gyro_unit(
     source: str,
-    values: NDArray[np.floating],
+    values: Array,
     timing: Timing,
     accel_unit: str,
     layout: Layout,
     options: ReadOptions,
 ) -> str:
-    gyro, heading, option = values[:, 3:], layout.stated_units.get("gx"), options.gyro_unit
-    peak = max(gyro.max(), -gyro.min())
+    heading, option = layout.stated_units.get("gx"), options.gyro_unit
     turning = measure_turning(values, timing.segments, timing.rate_hz)
     stated = heading if heading != "counts" else None
     # A file that gives acceleration in raw counts gives the gyro in counts too.
     may_guess = not heading and accel_unit in ACCEL_UNITS
     as_usual = may_guess and accel_unit == layout.usual_units.get("ax")
     usual = layout.usual_units.get("gx") if as_usual else None
-    too_fast_for_radians = may_guess and _FULL_SCALE_RAD_S < peak < _FULL_SCALE_DPS
-    own = stated or usual or ("deg/s" if too_fast_for_radians or peak == 0 else None)
+
+    @cache
+    def peak() -> float:
+        """It takes a pass over all the values, which a format's own unit seldom needs."""
+        lows, highs = extremes(values)
+        return float(max(highs[3:].max(), -lows[3:].min()))
+
+    own = stated or usual
+    if not own and (peak() == 0 or (may_guess and _FULL_SCALE_RAD_S < peak() < _FULL_SCALE_DPS)):
+        own = "deg/s"  # It is dead, or too fast for radians.
 
     def possible(unit: str) -> bool:
         scale = _scale(unit, GYRO_UNITS)
-        if unit == "rad/s" and peak > _FULL_SCALE_RAD_S:
+        if unit == "rad/s" and peak() > _FULL_SCALE_RAD_S:
             return False
-        if unit not in GYRO_UNITS and (gyro[:: 1 + len(gyro) // _MAX_BLOCKS] % 1).any():
+        rows = np.arange(0, len(values), 1 + len(values) // _MAX_BLOCKS)
+        if unit not in GYRO_UNITS and (values[rows][:, 3:] % 1).any():
             return False  # Counts are whole numbers.
         return bool(turning.greatest_scale > _FITTING_TURNING[0] * scale)
 

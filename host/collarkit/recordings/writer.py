@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -16,14 +17,17 @@ from numpy.typing import NDArray
 from collarkit.errors import CollarError
 from collarkit.files import OutputKind, check_outputs, writing
 from collarkit.progress import Progress, silent
+from collarkit.recordings.lazy import (
+    chunks,
+)
 from collarkit.recordings.options import ACCEL, GYRO, ORIGIN, STANDARD_GRAVITY
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
-from collarkit.recordings.samples import Samples
+from collarkit.recordings.samples import AnySamples
+from collarkit.recordings.threads import results_in_order
 from collarkit.text import spreadsheet_cell
 
 RECORDING = OutputKind("a recording")
 
-_ROWS_AT_ONCE = 1 << 16
 # Enough for each count to read back as itself.
 _COUNT_DECIMALS = (5, 5, 5, 3, 3, 3)
 _SAMPLE_DECIMALS = 9
@@ -105,14 +109,14 @@ def write_recording(
         writing(path, RECORDING, overwrite=overwrite) as temporary,
         RecordingWriter(temporary, dog=dog, gyro=recording.has_gyro) as writer,
     ):
-        for rows in _batches(len(recording.frames)):
+        for rows in chunks(0, len(recording.frames)):
             labels = _labels(recording.label_codes[rows], recording.label_names)
             writer._write(recording.times[rows], recording.frames[rows], labels)
 
 
 def write_samples(
     path: Path,
-    runs: Sequence[Samples],
+    runs: Sequence[AnySamples],
     *,
     edge_impulse: bool = False,
     overwrite: bool = False,
@@ -125,20 +129,23 @@ def write_samples(
     origin = [n for n in ORIGIN if not edge_impulse and any(n in run.origin for run in runs)]
     labelled = any(run.label_names for run in runs)
     scale = np.array([1000, *[STANDARD_GRAVITY] * 3, 1, 1, 1] if edge_impulse else [1] * 7)
-    done, total = 0, sum(len(run.times) for run in runs)
+    batches = [(run, rows) for run in runs for rows in chunks(0, len(run.times))]
+
+    def lines(run: AnySamples, rows: slice) -> bytes:
+        numbers = np.vstack([run.times[rows], run.values[rows].T]) * scale[:width, None]
+        texts = [_cell(getattr(run, name)) for name in named]
+        cells = {} if rows.start else run.origin
+        texts += [_first_only(cells.get(name, ""), numbers.shape[1]) for name in origin]
+        if labelled:
+            texts.append(_labels(run.label_codes[rows], run.label_names))
+        return _lines(np.round(numbers, _SAMPLE_DECIMALS), texts)
+
     with writing(path, RECORDING, overwrite=overwrite) as temporary, _open(temporary) as file:
         file.write(_header([*headings[:width], *named, *origin, *["label"] * labelled]))
-        for run in runs:
-            for rows in _batches(len(run.times)):
-                numbers = np.vstack([run.times[rows], run.values[rows].T]) * scale[:width, None]
-                texts = [_cell(getattr(run, name)) for name in named]
-                cells = {} if rows.start else run.origin
-                texts += [_first_only(cells.get(name, ""), numbers.shape[1]) for name in origin]
-                if labelled:
-                    texts.append(_labels(run.label_codes[rows], run.label_names))
-                file.write(_lines(np.round(numbers, _SAMPLE_DECIMALS), texts))
-                done += numbers.shape[1]
-                progress("Writing", done, total)
+        jobs = (partial(lines, *batch) for batch in batches)
+        for done, text in enumerate(results_in_order(jobs), 1):
+            file.write(text)
+            progress("Writing", done, len(batches))
 
 
 def check_output(
@@ -158,10 +165,6 @@ def _open(path: Path) -> BinaryIO | gzip.GzipFile:
     if path.suffix.lower() == ".gz":
         return gzip.GzipFile(path, "wb", compresslevel=3)
     return path.open("wb")
-
-
-def _batches(count: int) -> list[slice]:
-    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
 
 
 def _header(headings: list[str]) -> bytes:
