@@ -32,6 +32,7 @@ FULL_SCALE = [
     *RANDOM.integers(-32768, 32768, (2, 50, 6)).repeat(2, axis=1),
 ]
 SECONDS = [fifo_bytes(frames) for frames in (*ORDINARY, *FULL_SCALE)]
+ready_made = cache(load_model)
 
 
 @pytest.fixture(params=[rv32, xtensa], ids=["rv32", "xtensa"])
@@ -84,20 +85,32 @@ def test_every_kernel_agrees_with_the_host_bit_for_bit(target, every_call):
         assert not differing
 
 
+def costliest_first(seconds):
+    """Counting on Xtensa is slow, so RV32 finds the costliest seconds."""
+    return sorted(seconds, key=lambda calls: -rv32.run(calls).instructions)
+
+
+@cache
+def costliest_seconds(model):
+    return costliest_first(pipeline_calls(model, SECONDS, (355, 0, 2017)))[:2]
+
+
+@cache
+def costliest_breathing():
+    return costliest_first(minutes_of_breathing()[50:60])[0]
+
+
 def check_budgets(model, target, most_instructions):
-    seconds = pipeline_calls(model, SECONDS, (355, 0, 2017))
-    # Counting on Xtensa is slow, so RV32 finds the costliest seconds.
-    costliest = sorted(seconds, key=lambda calls: rv32.run(calls).instructions)[-2:]
-    breathing = max(minutes_of_breathing()[50:60], key=lambda calls: rv32.run(calls).instructions)
+    costliest, breathing = costliest_seconds(model), costliest_breathing()
     for calls in costliest:
         assert 10_000 < target.run(calls + breathing).instructions <= most_instructions
-    assert code_size(costliest[-1] + breathing, target.ARCH) <= 24 * 1024
+    assert code_size(costliest[0] + breathing, target.ARCH) <= 24 * 1024
     assert cost_of(model).model_bytes <= 16 * 1024
 
 
 @pytest.mark.parametrize(("name", "budget"), [("jerk", 60_000), ("starter", 250_000)])
 def test_ready_made_models_keep_their_budgets(target, name, budget):
-    check_budgets(load_model(name), target, budget)
+    check_budgets(ready_made(name), target, budget)
 
 
 def test_the_default_recipe_keeps_the_budgets(target, hard_model):
