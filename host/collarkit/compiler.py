@@ -22,11 +22,13 @@ def architecture(mpy: int) -> str | None:
     return _ARCHITECTURES.get(mpy >> 10 & 0xF)
 
 
-def compile_source(source: str, name: str, arch: str) -> bytes:
+def compile_source(source: str, name: str, arch: str, emit: str = "bytecode") -> bytes:
+    """Compile a module, to machine code throughout if `emit` is "native". Raises CollarError."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "module.py")
         path.write_text(source, "utf-8")
-        compiler = mpy_cross.run(f"-march={arch}", "-s", name, str(path), stderr=subprocess.PIPE)
+        options = (f"-march={arch}", "-X", f"emit={emit}", "-s", name)
+        compiler = mpy_cross.run(*options, str(path), stderr=subprocess.PIPE)
         complaint = compiler.communicate()[1].decode(errors="replace").split()
         if compiler.returncode:
             raise CollarError(f"mpy-cross could not compile {name}: {' '.join(complaint)}")

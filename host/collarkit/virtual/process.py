@@ -19,9 +19,15 @@ _HEAP = "200K"
 
 @functools.cache
 def _compiled_board() -> dict[str, bytes]:
-    """Compiling on the board would fragment the heap that the firmware is given."""
+    """Compiling on the board would fragment the heap that the firmware is given.
+
+    It is machine code, since bytecode keeps the variables of larger functions in the heap, and
+    each such call would bring the firmware's next collection nearer.
+    """
     return {
-        f"{path.stem}.mpy": compile_source(path.read_text("utf-8"), f"board/{path.name}", "x64")
+        f"{path.stem}.mpy": compile_source(
+            path.read_text("utf-8"), f"board/{path.name}", "x64", "native"
+        )
         for path in (Path(__file__).parent / "board").glob("*.py")
     }
 
