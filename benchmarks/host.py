@@ -48,6 +48,8 @@ def main() -> None:
     measure(10, *of_study, "--csv", "study", runs=2)
     if data := os.environ.get("COLLAR_DATA"):
         measure(20, "train", Path(data, "people"), "-o", "people", runs=2)
+        four_labels = ("--behaviours", "grazing,resting,standing,walking")
+        measure(20, "compare", Path(data, "cows"), *four_labels)
     dogs = built(Path("DogMoveData.zip"), write_vehkaoja)
     measure(20, "inspect", dogs)
     measure(60, "train", dogs, "-o", "dogs")
