@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from collarkit.activity.limits import Limits
 from collarkit.activity.states import NO_DATA, in_bout, sleep_totals, states_of
 from collarkit.errors import CollarError, Option
+from collarkit.labels.agreement import cohens_kappa
 from collarkit.labels.spans import Span
 from collarkit.recordings.cells import listed, name_key
 
@@ -57,15 +58,13 @@ def score(states: NDArray[np.uint8], truth: Truth) -> dict[str, float | None]:
     scored = truth.known & (states != NO_DATA)
     counts = np.bincount(2 * truth.asleep[scored] + in_bout(states)[scored], minlength=4)
     awake, false_sleep, missed, asleep = counts.tolist()
+    kappa = cohens_kappa([[awake, false_sleep], [missed, asleep]])
     return {
         "scored_epochs": int(counts.sum()),
         "accuracy": _share(awake + asleep, int(counts.sum())),
         "sensitivity": _share(asleep, asleep + missed),
         "specificity": _share(awake, awake + false_sleep),
-        "kappa": _share(
-            2 * (asleep * awake - missed * false_sleep),
-            (asleep + false_sleep) * (false_sleep + awake) + (asleep + missed) * (missed + awake),
-        ),
+        "kappa": kappa and round(kappa, 4),
     }
 
 

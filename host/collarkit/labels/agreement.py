@@ -30,16 +30,9 @@ def compare_coders(first: Sequence[Span], second: Sequence[Span]) -> Agreement:
     both_s = sum(sum(row.values()) for row in confusion.values())
     if not both_s:
         raise CollarError("the two coders labelled no time in common; is it the same video?")
-    observed = sum(confusion[label][label] for label in labels) / both_s
-    # scikit-learn has kappa too, but importing it would take longer than the whole command.
-    by_chance = sum(
-        (sum(confusion[label].values()) / both_s)
-        * (sum(row[label] for row in confusion.values()) / both_s)
-        for label in labels
-    )
     return Agreement(
-        agreement=observed,
-        kappa=(observed - by_chance) / (1 - by_chance) if by_chance < 1 else None,
+        agreement=sum(confusion[label][label] for label in labels) / both_s,
+        kappa=cohens_kappa([list(row.values()) for row in confusion.values()]),
         confusion={
             label: {other: round(seconds, 3) for other, seconds in row.items()}
             for label, row in confusion.items()
@@ -47,6 +40,22 @@ def compare_coders(first: Sequence[Span], second: Sequence[Span]) -> Agreement:
         both_s=round(both_s, 3),
         only_first_s=abs(round(_seconds(first) - both_s, 3)),
         only_second_s=abs(round(_seconds(second) - both_s, 3)),
+    )
+
+
+def cohens_kappa(confusion: Sequence[Sequence[float]]) -> float | None:
+    """Kappa from a square table of amounts, or None where it is undefined.
+
+    scikit-learn has it too, but takes longer to import than the commands that need it take to run.
+    """
+    total = sum(map(sum, confusion))
+    agreed = total * sum(row[at] for at, row in enumerate(confusion))
+    by_chance = sum(
+        sum(row) * sum(column)
+        for row, column in zip(confusion, zip(*confusion, strict=True), strict=True)
+    )
+    return (
+        (agreed - by_chance) / (total * total - by_chance) if by_chance < total * total else None
     )
 
 
