@@ -8,14 +8,17 @@ from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import collarkit as ck
 from collarkit.activity.simulated import simulate_days
+from collarkit.published.reproduce import reproduce
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_samples
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
+from collarkit.training.options import TrainOptions
 
 PLAN = [(name, 20) for name in ("lying", "sitting", "walking")]
 MERGE = {"resting": ["Lying", "sitting"]}
@@ -55,6 +58,13 @@ def test_keywords_reach_the_model_and_it_is_saved_with_its_report(training, tmp_
     assert (model.labels, model.needs_gyro, model.kind) == (("resting", "walking"), False, "tree")
     assert model.provenance["seed"] == 3
     assert (tmp_path / "report.html").exists()
+
+
+def test_a_model_is_saved_when_its_options_were_numpys_numbers(dogs, tmp_path):
+    options = {"seed": np.int64(3), "turn": np.float32(90), "calibrate": tuple(np.arange(2) * 5)}
+    ck.save_model(ck.train(dogs, recipe="quaternion", folds=2, **options), tmp_path / "m")
+    stored = ck.load_model(tmp_path / "m").provenance
+    assert [stored[name] for name in options] == [3, 90, [0, 5]]
 
 
 def test_results_are_tables_and_print_briefly(training, dogs):
@@ -105,6 +115,9 @@ def test_read_activity_takes_dates_as_strings(tmp_path):
         (lambda dogs: ck.read(dogs, columns={"t": ""}), "`rate_hz=HZ`"),
         (lambda dogs: ck.train(dogs, neck_axis="up"), "`neck_axis`"),
         (lambda dogs: ck.train(dogs, disturb="nois"), "`disturb`"),
+        (lambda dogs: ck.train(dogs, seed=2**32), "`seed`"),
+        (lambda dogs: ck.evaluate("starter", dogs, turn=float("nan")), "`turn`"),
+        (lambda dogs: reproduce("gerenscer", lambda sensor: [], TrainOptions()), "`paper`"),
         (lambda dogs: ck.train(dogs, folds=1), "`folds`"),
         (lambda dogs: ck.train(dogs, adapt_to=dogs), "`adapt_to`"),
         (lambda dogs: ck.predict("jerk", dogs / "bo", rest_jerk=-1), "`rest_jerk`"),

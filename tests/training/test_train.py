@@ -150,3 +150,10 @@ def test_adapting_learns_a_dogs_own_ways():
     before, after = train(general, options=QUICK, adapt_to=[own]).adaptation
     assert before.accuracy < 0.7 < 0.9 < after.accuracy
     assert (after.times[after.truth == "lying"] > 26).all()
+
+
+def test_a_dog_to_adapt_to_that_never_stands_stays_uncalibrated():
+    general = [simulate_dog(seed, PLAN) for seed in range(2)]
+    own = simulate_dog(5, [("lying", 40), ("walking", 40)])
+    options = replace(QUICK, recipe="quaternion", conditions=Conditions(calibrate="standing"))
+    assert train(general, options=options, adapt_to=[own]).adaptation.after.accuracy > 0.9

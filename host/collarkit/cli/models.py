@@ -11,6 +11,7 @@ from collarkit.cli.reading import add_reading_options, reading_options
 from collarkit.progress import Progress
 from collarkit.training.options import (
     DISTURBANCES,
+    MAX_SEED,
     NECK_AXES,
     Calibration,
     Conditions,
@@ -186,8 +187,8 @@ def _turn(text: str) -> float | Literal["random"]:
 
 
 def _seed(text: str) -> int:
-    if not text.isdecimal() or int(text) >= 2**32:
-        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 to {2**32 - 1}")
+    if not text.isdecimal() or int(text) > MAX_SEED:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 to {MAX_SEED}")
     return int(text)
 
 

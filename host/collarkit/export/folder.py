@@ -9,6 +9,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from collar.frames import RATE_HZ
 from collarkit.errors import CollarError
 from collarkit.export.check_vectors import compute_check_vectors, gives_its_check_vectors
@@ -78,7 +80,9 @@ def save_model(model: Model, folder: str | Path) -> None:
     stored["feature_count"] = len(model.feature_names)
     stored["check_vectors"] = compute_check_vectors(model)
     del stored["name"]
-    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
+    # The provenance holds options as they were given, and a seed may be one of numpy's integers.
+    as_json = json.JSONEncoder(default=np.generic.item).encode
+    lines = (f" {as_json(key)}: {as_json(value)}" for key, value in stored.items())
     texts = {"model.json": "{\n" + ",\n".join(lines) + "\n}\n"}
     if model.runs_on_collar:
         texts["model.py"] = _stored_source(model)

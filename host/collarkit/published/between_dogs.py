@@ -65,7 +65,7 @@ def gerencser_tables(
 ) -> Tables:
     """A comparison for which the data has no pair of recordings is left out."""
     options = replace(options, recipe="gerencser", classifier=None)
-    data = prepare(recordings, options.use_gyro)
+    data = prepare(recordings, options.use_gyro, background=options.background)
     dogs, count = [recording.dog for recording in data.recordings], len(data.recordings)
     if breeds is not None and breeds.keys().isdisjoint(dogs):
         raise CollarError(f"the table of dogs gives no breed for any dog here, such as {dogs[0]}")

@@ -1,5 +1,6 @@
 """The choices that training and scoring take. Light enough for the command line to import."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from collarkit.errors import CollarError, Option, check_choices
 
 NECK_AXES = ("x", "y", "z", "any")
 DISTURBANCES = ("back-to-front", "noise", "gyro-bias", "tolerances")
+MAX_SEED = 2**32 - 1  # scikit-learn's limit
 
 RECIPE_SOURCES: list[Callable[[], Mapping[str, Any]]] = []
 """Each returns more `Recipe`s by name. `import collarkit` adds the published ones."""
@@ -31,10 +33,14 @@ class Conditions:
     def __post_init__(self) -> None:
         check_choices("neck_axis", [self.neck_axis], NECK_AXES)
         check_choices("disturb", self.disturbances, DISTURBANCES)
-        if self.seed < 0:
-            raise CollarError("a seed cannot be negative", "check ", Option("seed"))
+        if not 0 <= self.seed <= MAX_SEED:
+            raise CollarError(
+                f"a seed cannot be negative or over {MAX_SEED}", "check ", Option("seed")
+            )
         if isinstance(self.turn, str):
             check_choices("turn", [self.turn], ["random"])
+        elif not math.isfinite(self.turn or 0):
+            raise CollarError(f"{self.turn} is not a number of degrees", "check ", Option("turn"))
 
 
 @dataclass(frozen=True)

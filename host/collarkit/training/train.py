@@ -23,6 +23,7 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.recipe import ADAPTED_SHARE
 from collarkit.training.scores import Scores
 from collarkit.training.validation import CrossValidation
+from collarkit.training.wearing import standing_frames
 
 _ADAPTATION_BLOCKS = 3
 
@@ -115,6 +116,10 @@ def _adapt(
 ) -> tuple[tuple[Model, Any], Adaptation]:
     """The final model has all the dog's data; the gain is measured without its last third."""
     general, own = validation.windows, replace(validation.data, recordings=validation.data.own)
+    calibrate = options.conditions.calibrate
+    if calibrate and all(each is None for each in standing_frames(own.recordings, calibrate)):
+        # Like any dog that never stands, this one stays uncalibrated.
+        options = replace(options, conditions=replace(options.conditions, calibrate=None))
     last = _ADAPTATION_BLOCKS - 1
     blocks = time_blocks(own.recordings, _ADAPTATION_BLOCKS)
     blocks = replace(blocks, split="the last third of the dog's data for each label")
