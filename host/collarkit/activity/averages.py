@@ -1,6 +1,5 @@
 """What a dog's days add up to."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from collar.journal.sleep import STATES
 from collarkit.activity.behaviours import usual_order
 from collarkit.activity.day import Day
 from collarkit.activity.nights import breathed_fast
+from collarkit.activity.states import restlessness_of
 from collarkit.activity.unusual_days import is_full
 
 
@@ -33,25 +33,18 @@ def averages(days: Sequence[Day], undated: Sequence[Day]) -> Averages:
     full = [day for day in days if is_full(day)]
     counted, day_count = full or [*days, *undated], len(full) or 1
     hours = {state: sum(day.hours[state] for day in counted) / day_count for state in STATES}
-    seconds: Counter[str] = Counter()
-    bouts: Counter[str] = Counter()
-    uncounted = set()
-    for day in counted:
-        seconds.update({label: total.seconds for label, total in day.behaviours.items()})
-        bouts.update({label: total.bouts or 0 for label, total in day.behaviours.items()})
-        uncounted |= {label for label, total in day.behaviours.items() if total.bouts is None}
+
+    def of_behaviour(label: str) -> tuple[float, float | None]:
+        seconds, counts = zip(*(day.time_and_count(label) for day in counted), strict=True)
+        return sum(seconds) / day_count, None if None in counts else sum(counts) / day_count
+
+    labels = usual_order([day.behaviours for day in [*days, *undated]])
     rates = [day.breathing.per_min for day in days if day.breathing]
     return Averages(
         full_days=len(full),
         hours=hours,
-        restlessness=hours["restless"] * 60 / (hours["sleep_like"] or 1),
-        behaviours={
-            label: (
-                seconds[label] / day_count,
-                None if label in uncounted else bouts[label] / day_count,
-            )
-            for label in usual_order([day.behaviours for day in [*days, *undated]])
-        },
+        restlessness=restlessness_of(hours),
+        behaviours={label: of_behaviour(label) for label in labels},
         coverage=_coverage(days) if days else None,
         breaths_per_min=median(rates) if rates else None,
         fast_breathing_nights=sum(map(breathed_fast, days)),

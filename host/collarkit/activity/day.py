@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from collarkit.activity.behaviour_rows import ModelName
 from collarkit.activity.behaviours import Behaviours, BehaviourTotal
 from collarkit.activity.epochs import Epochs
+from collarkit.activity.states import restlessness_of
 from collarkit.activity.zones import Offsets
 
 
@@ -83,6 +84,11 @@ class Day:
             f"{active_h:.1f} h active>"
         )
 
+    def time_and_count(self, label: str) -> tuple[float, int | None]:
+        """A behaviour's seconds, and its bouts unless they could not be counted."""
+        total = self.behaviours.get(label)
+        return (total.seconds, total.bouts) if total else (0, 0)
+
     @property
     def behaviour_hours(self) -> dict[str, float]:
         """The hours of each behaviour, while the collar was worn."""
@@ -110,7 +116,7 @@ class Day:
     @property
     def restlessness(self) -> float:
         """Restless minutes for each hour of sleep."""
-        return self.hours["restless"] * 60 / (self.hours["sleep_like"] or 1)
+        return restlessness_of(self.hours)
 
 
 class Track(NamedTuple):

@@ -1,7 +1,7 @@
 """Runs the collar's own sleep rule over arrays of epochs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,6 +59,11 @@ def is_worn(states: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return states < NO_DATA
 
 
+def restlessness_of(totals: Mapping[str, float]) -> float:
+    """Restless minutes for each hour of sleep, from the time in each state, in any one unit."""
+    return totals["restless"] * 60 / (totals["sleep_like"] or 1)
+
+
 def stretches(
     values: NDArray[np.generic], breaks: NDArray[np.bool_] | bool = False
 ) -> list[slice]:
@@ -91,11 +96,10 @@ def sleep_totals(edges_s: NDArray[np.float64], states: NDArray[np.uint8]) -> Sle
         )
         for run in bouts_of(states)
     ]
-    restlessness = minutes["restless"] * 60 / (minutes["sleep_like"] or 1)
     return SleepTotals(
         sleep_bouts=bouts,
         minutes={state: round(total, 1) for state, total in minutes.items()},
         sleep_like_hours=round(minutes["sleep_like"] / 60, 2),
         longest_bout_min=max((bout.duration_min for bout in bouts), default=0),
-        restlessness_per_sleep_hour=round(restlessness, 2),
+        restlessness_per_sleep_hour=round(restlessness_of(minutes), 2),
     )

@@ -1,7 +1,7 @@
 """Finds the days that differ from a dog's own typical day."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import median
 
@@ -75,7 +75,7 @@ def times_text(count: float) -> str:
 
 
 def _mark(days: Sequence[Day], compare: _Comparison, may_be_usual: Callable[[Day], bool]) -> None:
-    """Compare each day with those before it. The first few have to borrow the days after them.
+    """Compare each day with those before it. The first few also use the days after them.
 
     A day that stood out is not taken as usual while enough others are left, so a change that
     lasts is still marked after it has become the majority.
@@ -153,7 +153,8 @@ def _fast_breathing(rate: float, usual: float | None) -> Remark:
 
 def _behaviour(label: str, day: Day, others: list[Day]) -> Remark | None:
     """A behaviour stands out by its time or by its count. A part of a day can only have more."""
-    (seconds, *other_seconds), counts = zip(*_time_and_count(label, [day, *others]), strict=True)
+    pairs = [each.time_and_count(label) for each in (day, *others)]
+    (seconds, *other_seconds), counts = zip(*pairs, strict=True)
     count, *other_counts = counts
     usual_s, margin_s = _usual(other_seconds, SMALLEST_CHANGES["behaviour_seconds"])
     measures = [(seconds, usual_s, margin_s)]
@@ -179,9 +180,3 @@ def _behaviour(label: str, day: Day, others: list[Day]) -> Remark | None:
         figures, ratio = ", usually ".join(texts), _ratio(value, usual, margin / 10)
         return Remark(f"behaviour:{label}", f"{direction} {label}", figures, ratio)
     return None
-
-
-def _time_and_count(label: str, days: list[Day]) -> Iterator[tuple[float, int | None]]:
-    for day in days:
-        total = day.behaviours.get(label)
-        yield (total.seconds, total.bouts) if total else (0, 0)

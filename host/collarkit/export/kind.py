@@ -50,6 +50,6 @@ def check_ints(values: object, count: int, low: int, high: int) -> list[int]:
 
 def table_source(table: bytes, name: str = "TABLE") -> str:
     """The table as adjacent literals, which the compiler joins into one constant."""
-    rows = (table[start : start + 22] for start in range(0, len(table), 22))
-    lines = "".join('    b"' + "".join(f"\\x{byte:02x}" for byte in row) + '"\n' for row in rows)
+    rows = (table[at : at + 22].hex(" ").replace(" ", r"\x") for at in range(0, len(table), 22))
+    lines = "".join(f'    b"\\x{row}"\n' for row in rows)
     return f"{name} = (\n{lines})\n"

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 
 from collarkit.training.classifiers import Floats, Rows, sample
+from collarkit.training.folds import label_blocks
 
 NEIGHBOURS = (3, 5, 9, 13, 17, 21)
 _RELIEF_WINDOWS = 6000
@@ -42,11 +43,8 @@ def relieff(values: NDArray[Any], codes: Rows) -> Floats:
 
 def inner_folds(codes: Rows, dogs: Rows) -> list[tuple[Rows, Rows]]:
     """Rows to fit on and rows to score: by dog, or failing that by blocks of each label's time."""
-    blocks = np.zeros(len(codes), np.int64)
-    for code in np.unique(codes):
-        chosen = codes == code
-        blocks[chosen] = np.arange(chosen.sum()) * _INNER_FOLDS // chosen.sum()
-    for folds in (np.unique(dogs, return_inverse=True)[1] % _INNER_FOLDS, blocks):
+    by_dog = np.unique(dogs, return_inverse=True)[1] % _INNER_FOLDS
+    for folds in (by_dog, label_blocks(codes, _INNER_FOLDS)):
         splits = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in set(folds)]
         if all(len(set(codes[fit])) > 1 for fit, _ in splits):
             return splits

@@ -110,11 +110,8 @@ def _marked_first(labels: list[str], notices: Sequence[Notice]) -> list[str]:
 
 def _series(label: str, days: Sequence[Day]) -> tuple[list[float], list[int | None]]:
     """A behaviour's seconds and its count on each day."""
-    totals = [day.behaviours.get(label) for day in days]
-    return (
-        [total.seconds if total else 0 for total in totals],
-        [total.bouts if total else 0 for total in totals],
-    )
+    pairs = [day.time_and_count(label) for day in days]
+    return [seconds for seconds, _ in pairs], [count for _, count in pairs]
 
 
 def _notices(days: dict[date, Day]) -> list[Notice]:

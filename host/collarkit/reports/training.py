@@ -74,7 +74,7 @@ def _conditions(model: Model) -> list[str]:
 
 
 def _shared_folder(sources: Iterable[str]) -> str:
-    """Where the data happened to lie is no part of the model, and not for its readers."""
+    """The folder that holds all the data. The report leaves it out, as it may be private."""
     return re.sub(r"[^/\\]*$", "", os.path.commonprefix(list(sources)))  # noqa: RUF071
 
 

@@ -21,8 +21,10 @@ def _on_body_features(classifiers: dict[str, Classifier]) -> Recipe:
 
 
 def _without_projections(method: Method) -> Classifier:
-    kind, fit, _ = on_all_features(method)
-    return Classifier(kind, lambda given, options: fit(plain_examples(given, options), options))
+    fit = on_all_features(method).fit
+    return Classifier(
+        method.kind, lambda examples, options: fit(plain_examples(examples, options), options)
+    )
 
 
 _TREE = {"tree": Classifier("tree", fit_tree)}

@@ -102,6 +102,7 @@ def weak_events(scores: Scores) -> list[WeakEvent]:
 
 
 def weak_dogs(scores: Scores) -> list[Mistake]:
+    """The dogs whose accuracy is well under that of the median dog."""
     per_dog = scores.per_dog
     limit = median(per_dog.values()) - _WEAK_DOG_GAP
     weak = [dog for dog, accuracy in per_dog.items() if accuracy < limit]

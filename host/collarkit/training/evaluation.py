@@ -52,22 +52,22 @@ def evaluate(
         recording = wearing.recording
 
         def within(task: str, part: float, whole: float, done: int = done) -> None:
-            share = (part / (whole or 1) + (task == "Labelling")) / 2
-            progress("Scoring", done + share, len(recordings))
+            progress(task, done + part / (whole or 1), len(recordings))
 
         windows, prediction = run_model(model, wearing, progress=within)
         truth = true_labels(recording, windows, labels, recipe.labelling)
         kept = truth != UNLABELLED
+        count = np.count_nonzero(kept)
         parts.append(
             Scores(
                 split,
-                np.full(kept.sum(), recording.dog, object),
-                np.full(kept.sum(), recording.source, object),
+                np.full(count, recording.dog, object),
+                np.full(count, recording.source, object),
                 prediction.times[kept],
                 np.array(labels, object)[truth[kept]],
                 np.array([spellings[label] for label in prediction.labels[kept]], object),
                 prediction.confidences[kept],
-                np.zeros(kept.sum(), np.int64),
+                np.zeros(count, np.int64),
                 tuple(
                     (done, replace(bout, label=spellings[bout.label]))
                     for bout in bouts_of(recording, prediction)

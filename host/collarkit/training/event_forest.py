@@ -23,7 +23,7 @@ from collarkit.training.recipe import Events, Examples
 from collarkit.training.windows import Windows, follows_previous
 
 _TABLE_BYTES = 5200
-_MANY_LABELS = 24  # from here on the other forest's limits and leaves need half of those bytes
+_MANY_LABELS = 24  # With this many, the main forest needs half of _TABLE_BYTES as well.
 _TREES = 12
 _MOST_LEAVES = 32
 _PROJECTIONS = 4

@@ -80,7 +80,7 @@ def _resumed_bouts(recordings: Sequence[Recording]) -> tuple[Lengths, dict[str, 
 
 
 def _resumes(before: Run, between: Run, after: Run) -> bool:
-    """A dog that scratches now and then is still lying down."""
+    """Whether `after` goes on with `before`, as lying does after a brief scratch."""
     adjoin = before[1] == between[0] and between[1] == after[0]
     frames = [stop - first for first, stop, _ in (before, between, after)]
     is_briefer = frames[1] < min(_BRIEF_S * RATE_HZ, (frames[0] + frames[2]) / 2)

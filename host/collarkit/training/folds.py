@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,19 +28,16 @@ class Folds:
 
     def fold_at(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.int64]:
         """The fold that scores the windows which end at `times`."""
-        return self._at(recording, times - WINDOW_S / 2)
+        block = np.searchsorted(self.times[recording], times - WINDOW_S / 2, side="right") - 1
+        return self.folds[recording][np.maximum(block, 0)]
 
     def may_train(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """For each window and each fold, whether GAP_S lie between it and all that fold scores."""
+        """For each window and fold, whether all that the fold scores is GAP_S or more away."""
         allowed = np.ones((len(times), self.count), bool)
         reach = GAP_S + WINDOW_S
         for shift in np.arange(-reach, reach + 0.25, 0.5):
             allowed[np.arange(len(times)), self.fold_at(recording, times + shift)] = False
         return allowed
-
-    def _at(self, recording: int, times: NDArray[np.float64]) -> NDArray[np.int64]:
-        block = np.searchsorted(self.times[recording], times, side="right") - 1
-        return self.folds[recording][np.maximum(block, 0)]
 
 
 def make_folds(recordings: Sequence[Recording], most: int, seed: int) -> Folds:
@@ -65,10 +63,7 @@ def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
         for recording in recordings
     ]
     seconds = np.concatenate(names)
-    blocks = np.full(len(seconds), _NO_BLOCK)
-    for label in set(seconds) - {"", *events}:
-        chosen = seconds == label
-        blocks[chosen] = np.arange(chosen.sum()) * count // chosen.sum()
+    blocks = np.where(np.isin(seconds, ["", *events]), _NO_BLOCK, label_blocks(seconds, count))
     parts = np.split(blocks, np.cumsum([len(part) for part in names])[:-1])
     for label in events:
         _place_events(recordings, label, parts, count)
@@ -83,6 +78,15 @@ def time_blocks(recordings: Sequence[Recording], count: int) -> Folds:
         "expect less on another dog"
     )
     return Folds(count, split, times, folds)
+
+
+def label_blocks(labels: NDArray[Any], count: int) -> NDArray[np.int64]:
+    """Cut each label's entries, in order, into `count` equal blocks. Returns each one's block."""
+    blocks = np.zeros(len(labels), np.int64)
+    for label in np.unique(labels):
+        chosen = labels == label
+        blocks[chosen] = np.arange(chosen.sum()) * count // chosen.sum()
+    return blocks
 
 
 def _place_events(

@@ -37,7 +37,7 @@ _SPARED_FOR_EVENTS = [
 _TRAITS = feature_traits("body")
 _KNOWN = "angle_from_standing"  # zero only while the standing posture is not known
 _MEASURED = "standing_measured"
-_FAIR_SHARE = 0.05
+_FAIR_SHARE = 0.05  # of each label's windows, which must have a posture for it to be used
 _SHARE_WITHOUT_STANDING = 0.4
 
 
@@ -71,14 +71,17 @@ def fit_tree(examples: Examples, options: TrainOptions) -> DecisionTreeClassifie
 
 
 def fit_forest(examples: Examples, options: TrainOptions, event_bytes: int = 0) -> ProjectedForest:
-    """`event_bytes` is the room that the model's event forest takes, if it has one."""
+    """A random forest on the features and their projections, as large as the collar allows.
+
+    `event_bytes` is the room that the model's event forest takes, if it has one.
+    """
     labels = int(examples.codes.max()) + 1
     drawn = examples.subset(balanced_rows(examples, np.ones(labels), _ROWS, options))
     columns = usable_columns(drawn, options.conditions.neck_axis, with_events=event_bytes > 0)
     names = [examples.names[column] for column in columns]
     values, codes = drawn.values[:, columns], drawn.codes
-    is_crowded = event_bytes and "yaw_level" in names
-    projections = _MOST_PROJECTIONS_WITH_EVENTS if is_crowded else _MOST_PROJECTIONS
+    has_gyro = "yaw_level" in names
+    projections = _MOST_PROJECTIONS_WITH_EVENTS if event_bytes and has_gyro else _MOST_PROJECTIONS
     inputs = {
         "columns": columns,
         **_fit_projections(values, codes, names, projections),
@@ -120,7 +123,8 @@ def balanced_rows(
     weights *= (shares / np.bincount(codes, weights))[codes]
     random = np.random.default_rng(options.conditions.seed)
     drawn = random.choice(len(codes), count, p=weights / weights.sum())
-    return np.concatenate([drawn, np.unique(codes, return_index=True)[1]])
+    one_of_each_label = np.unique(codes, return_index=True)[1]
+    return np.concatenate([drawn, one_of_each_label])
 
 
 def size_within(budget: int, inputs: Parameters, labels: int, most_trees: int) -> tuple[int, int]:
@@ -166,7 +170,8 @@ def usable_columns(examples: Examples, neck_axis: str, with_events: bool = False
     def in_every_label(chosen: NDArray[np.bool_]) -> bool:
         return bool((np.bincount(codes, chosen) >= _FAIR_SHARE * np.bincount(codes)).all())
 
-    # With one behaviour a file, only gaits ever have a learnt posture, which would give them away.
+    # Where each file holds one behaviour, only the gaits have a learnt posture. A tree would then
+    # tell them by that alone.
     known, measured = (values[:, names.index(name)] != 0 for name in (_KNOWN, _MEASURED))
     usable[_MEASURED] = in_every_label(measured) and in_every_label(known & ~measured)
     if not in_every_label(known):
@@ -184,7 +189,10 @@ def _without_standing(values: NDArray[Any], names: Sequence[str]) -> NDArray[Any
 def _partly_without_standing(
     values: NDArray[Any], codes: NDArray[np.int64], names: Sequence[str]
 ) -> NDArray[Any]:
-    """Every label lacks the posture equally often, so that lacking it says nothing."""
+    """Hide the standing posture at random, until every label lacks it equally often.
+
+    A tree then learns nothing from its absence.
+    """
     if _KNOWN not in names:
         return values
     lacking = np.bincount(codes, values[:, names.index(_KNOWN)] == 0) / np.bincount(codes)

@@ -39,7 +39,7 @@ def fit_limits(
         own = rows[:, watched]
         low, high = np.rint(np.quantile(own, _USUAL, axis=0))
         ranges = high - low + _LEAST_RANGE
-        if low[0] < _STILL_LEVEL:
+        if low[0] < _STILL_LEVEL:  # The first watched column is the vertical level.
             low[:] = 0  # a dog asleep is stiller than any that was filmed
         strangeness = (np.abs(own - np.clip(own, low, high)) / ranges).sum(axis=1)
         allowed = max(_ALLOWANCE * np.quantile(strangeness, 0.99), _LEAST_ALLOWANCE)

@@ -14,6 +14,7 @@ from collarkit.training.wearing import Posture, Wearing, calibrated, first_five_
 from collarkit.training.windows import Labelling
 
 ADAPTED_SHARE = 0.5
+"""What the dog to adapt to weighs, as a share of all the other dogs together."""
 
 
 class Examples(NamedTuple):
@@ -27,7 +28,7 @@ class Examples(NamedTuple):
     names: Sequence[str]
     """The features' names."""
     adapted_dog: int | None = None
-    """The dog to adapt to, which weighs ADAPTED_SHARE of all the others together."""
+    """The number of the dog to adapt to."""
 
     def subset(self, rows: NDArray[np.int64]) -> "Examples":
         return self._replace(
@@ -44,15 +45,16 @@ class Events(NamedTuple):
     """A row for each example."""
 
 
+FitWithEvents = Callable[[Examples, Events, TrainOptions], tuple[Any, Parameters]]
+
+
 class Classifier(NamedTuple):
     kind: str
     """A key of `export.model.KINDS`, whose `extract` takes what `fit` returns."""
     fit: Callable[[Examples, TrainOptions], Any]
     """Runs in a thread. If the result has `feature_importances_`, they are reported."""
-    fit_with_events: Callable[[Examples, Events, TrainOptions], tuple[Any, Parameters]] | None = (
-        None
-    )
-    """Also returns the event forest. A classifier that has this is taught by windows' middles."""
+    fit_with_events: FitWithEvents | None = None
+    """Also returns the event forest. With this, a window is taught the label at its middle."""
 
 
 Copies = Callable[[Sequence[Recording], TrainOptions], Iterator[tuple[int, Wearing, float]]]
@@ -81,6 +83,7 @@ class Recipe:
     def assumed_standing(
         self, recordings: Sequence[Recording], options: TrainOptions
     ) -> tuple[int, ...] | None:
+        """The posture for a collar that is not calibrated: see the pipeline's `standing_for`."""
         if not self.subtracts_standing:
             return None
         wearings = calibrated(recordings, options.conditions.calibrate, self.posture)
@@ -90,6 +93,7 @@ class Recipe:
     def copies(
         self, recordings: Sequence[Recording], options: TrainOptions
     ) -> Iterator[tuple[int, Wearing, float]]:
+        """What to train on, as `Copies` describes it."""
         if self.augment:
             yield from self.augment(recordings, options)
             return

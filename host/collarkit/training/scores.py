@@ -27,7 +27,6 @@ _COLUMNS = {
     "confidences": "confidence",
     "folds": "fold",
 }
-_MOSTLY = 0.5
 
 
 class LabelScore(NamedTuple):
@@ -112,6 +111,7 @@ class Scores:
 
     @property
     def per_dog(self) -> dict[str, float]:
+        """Each dog's accuracy."""
         windows, right = Counter(self.dogs), Counter(self.dogs[self.correct])
         return {dog: right[dog] / windows[dog] for dog in sorted(windows)}
 
@@ -153,9 +153,11 @@ class Scores:
 
     @property
     def mostly_missed(self) -> list[str]:
-        return [label for label, score in self.per_label.items() if score.recall < _MOSTLY]
+        """The labels of which under half was found."""
+        return [label for label, score in self.per_label.items() if score.recall < 0.5]
 
     def summary(self) -> dict[str, Any]:
+        """The figures as `--json` prints them and model.json keeps them."""
         return {
             "mean_f1": self.mean_f1,
             "accuracy": self.accuracy if len(self.truth) else None,
