@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import shutil
@@ -19,6 +20,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """For the processes that start from here on, whose idle BLAS threads would spin on a core."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """Spare each full collection of garbage from going through all that was imported."""
+    gc.freeze()
 
 
 def pytest_xdist_auto_num_workers():
