@@ -1,6 +1,5 @@
 """A power cut at every flash write, and a pulled cable at every stage."""
 
-import math
 import shutil
 import struct
 import subprocess
@@ -16,6 +15,7 @@ from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
 from collarkit.virtual.collar import VirtualCollar
 from tests.collars import (
+    LONG_WALK,
     OUTING,
     events_until,
     hello,
@@ -28,6 +28,8 @@ from tests.collars import (
 
 FRAMES = (FIRMWARE / "collar" / "frames.py").read_text("utf-8") + "MINE = 1\n"
 OLD = ("0.2.0", False, "starter", "")
+# At a higher speed, or past the end of its replay, a collar takes a whole core while a host waits.
+_SPEED = 100
 
 
 def rename(port):
@@ -89,7 +91,7 @@ def test_a_power_cut_at_every_write_leaves_a_whole_version(
     booted = set()
     for image in torn_images(micropython, flashed_image, tmp_path / "writes"):
         (tmp_path / "cut" / "flash.bin").write_bytes(image)
-        with VirtualCollar(tmp_path / "cut", OUTING, math.inf) as virtual:
+        with VirtualCollar(tmp_path / "cut", LONG_WALK, _SPEED) as virtual:
             booted.add(version(virtual))
     assert booted == {OLD, new}
 
@@ -111,7 +113,7 @@ def test_a_power_cut_at_every_write_loses_nothing_of_the_users(
     booted = set()
     for image in torn_images(micropython, tmp_path / "edited.bin", tmp_path / "writes"):
         (tmp_path / "cut" / "flash.bin").write_bytes(image)
-        with VirtualCollar(tmp_path / "cut", OUTING, 500) as virtual:
+        with VirtualCollar(tmp_path / "cut", LONG_WALK, _SPEED) as virtual:
             booted.add(version(virtual))
             flash(virtual.port, may_replace=True)
             places = ["/main.py.old", "/lib/collar/led.py", "/lib/collar/set-aside/frames.py"]
@@ -124,10 +126,10 @@ def test_flashing_again_finishes_what_a_power_cut_interrupted(
     collar_factory, newer_firmware, share
 ):
     newer_firmware()
-    whole = collar_factory(replay=OUTING, speed=500)
+    whole = collar_factory(replay=LONG_WALK, speed=_SPEED)
     flash(whole.port, FlashOptions())
     cut_at = int(whole.supervisor.kept["writes"] * share)
-    virtual = collar_factory(replay=OUTING, speed=500, faults=[f"power-cut={cut_at}", "usb"])
+    virtual = collar_factory(replay=LONG_WALK, speed=_SPEED, faults=[f"power-cut={cut_at}", "usb"])
     with pytest.raises(CollarError, match="lost the board"):
         flash(virtual.port, FlashOptions())
     wait_for(lambda: Path(virtual.port).exists())
@@ -154,7 +156,7 @@ def test_a_pulled_cable_at_any_stage_leaves_a_whole_version(
 ):
     action, new = CHANGES[change]
     newer_firmware()
-    whole = collar_factory(replay=OUTING, speed=500)
+    whole = collar_factory(replay=LONG_WALK, speed=_SPEED)
     action(whole.port)
     folder = tmp_path / "collar-pulled"
     folder.mkdir()
@@ -162,14 +164,14 @@ def test_a_pulled_cable_at_any_stage_leaves_a_whole_version(
     # The last bytes hold the short calls that switch, so the pulls crowd towards the end.
     for pull_at in sorted({max(total - int(total * 0.62**step), 1) for step in range(12)}):
         shutil.copy(flashed_image, folder / "flash.bin")
-        with VirtualCollar(folder, OUTING, 500, [f"cable-pull={pull_at}"]) as virtual:
+        with VirtualCollar(folder, LONG_WALK, _SPEED, [f"cable-pull={pull_at}"]) as virtual:
             try:
                 action(virtual.port)
                 expected = {new}
             except CollarError as error:
                 assert "cable" in str(error)
                 expected = {OLD, new}
-        with VirtualCollar(folder, OUTING, 500) as virtual:
+        with VirtualCollar(folder, LONG_WALK, _SPEED) as virtual:
             assert version(virtual) in expected
 
 
@@ -192,5 +194,8 @@ def test_a_cut_in_the_last_move_does_not_hide_the_journal(
     (tmp_path / "cut").mkdir()
     for image in torn_images(micropython, tmp_path / "before.bin", tmp_path / "writes"):
         (tmp_path / "cut" / "flash.bin").write_bytes(image)
-        with VirtualCollar(tmp_path / "cut", OUTING, 500) as cut, connect(cut.port) as collar:
+        with (
+            VirtualCollar(tmp_path / "cut", LONG_WALK, _SPEED) as cut,
+            connect(cut.port) as collar,
+        ):
             assert collar.ask("journal")["files"] == journal

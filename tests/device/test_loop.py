@@ -14,6 +14,7 @@ from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recording
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
+from collarkit.training.train import train
 from collarkit.virtual import interpreter
 from tests.collars import (
     COLLAR,
@@ -142,8 +143,21 @@ def test_settings_are_checked_and_kept(cli, collar_factory):
     assert (settings["name"], settings["rest_jerk"], settings["bout_minutes"]) == (name, 0.3, 10)
 
 
+@pytest.fixture(scope="module")
+def train_only_once():
+    """Stands for `train` in commands that all give it the same data."""
+    trainings = []
+
+    def first_training(*arguments, **options):
+        trainings[:] = trainings or [train(*arguments, **options)]
+        return trainings[0]
+
+    return first_training
+
+
 @pytest.mark.parametrize("has_virtual_collar", [True, False])
-def test_demo(cli, micropython, monkeypatch, tmp_path, has_virtual_collar):
+def test_demo(cli, micropython, monkeypatch, tmp_path, train_only_once, has_virtual_collar):
+    monkeypatch.setattr("collarkit.training.train.train", train_only_once)
     monkeypatch.setattr(interpreter, "is_supported", lambda: has_virtual_collar)
     monkeypatch.setattr("collarkit.cli.demo._SPEED", 50)
     result = cli("demo", "-o", tmp_path)

@@ -98,8 +98,9 @@ def test_a_users_files_beside_the_journal_are_left_alone(collar_factory):
 
 
 def test_a_recording_beside_the_largest_model_outlasts_power_cuts(collar_factory):
+    model = largest_default_model(with_events=True)
     virtual = collar_factory(speed=200)
-    push(virtual.port, largest_default_model(with_events=True))
+    push(virtual.port, model)
     with connect(virtual.port) as collar:
         collar.ask("record", do="start", seconds=1200, at_boot=False, dog="", label="")
         events_until(collar, label_at(70))

@@ -7,6 +7,7 @@ from collarkit.export.folder import load_model
 from collarkit.recordings.names import relabelled
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.reader import read_recordings
+from collarkit.training.comparison import compare_scores
 from collarkit.training.evaluation import evaluate
 from collarkit.training.options import DISTURBANCES, Conditions, TrainOptions
 from collarkit.training.prediction import predict
@@ -62,8 +63,9 @@ def test_the_default_recipe_on_unseen_people(real_data):
 
 def test_calibration_helps_unseen_people(real_data):
     recordings = read(real_data / "people")
-    as_worn, calibrated = (
-        train(recordings, options=TrainOptions(conditions=conditions, folds=3)).scores.accuracy
-        for conditions in (Conditions(), Conditions("standing"))
-    )
-    assert calibrated > as_worn
+    named = {
+        "as worn": TrainOptions(folds=3),
+        "calibrated": TrainOptions(conditions=Conditions("standing"), folds=3),
+    }
+    scores, _ = compare_scores(recordings, named)
+    assert scores["calibrated"].accuracy > scores["as worn"].accuracy
