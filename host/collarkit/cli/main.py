@@ -1,6 +1,8 @@
 """The entry point. Command modules import the library inside their handlers, to start fast."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -30,6 +32,7 @@ _COMMAND_MODULES = (
     "compare",
     "activity",
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _SIGNAL_STATUS = 128  # a shell adds the signal's number to this
 
 
@@ -57,6 +60,10 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels outside its code page
+    # Imports make many objects that last. Searching them for garbage, again and again and once
+    # more at exit, would take a sixth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     args = build_parser().parse_args(argv)
     try:
         with _signals_as_interrupts():
