@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.features.motion import Motion
-from collar.frames import RATE_HZ, SECOND_BYTES
+from collar.frames import RATE_HZ
 from collar.journal import codec
 from collar.journal.epoch import EpochSums
 from collar.journal.sleep import STATES
@@ -20,7 +20,7 @@ from collarkit.activity.states import RULE_INPUTS, SleepBout, SleepTotals, sleep
 from collarkit.errors import CollarError
 from collarkit.labels.spans import Span
 from collarkit.progress import Progress, silent
-from collarkit.recordings.recording import AnyRecording, fifo_bytes, whole_seconds
+from collarkit.recordings.recording import AnyRecording, whole_seconds
 from collarkit.tables import Table, as_columns, check_table_name
 
 _MOST_DAYS = 100
@@ -156,20 +156,18 @@ def _as_journalled(sums: EpochSums) -> dict[str, Any]:
 def _seconds(recording: AnyRecording) -> Iterator[tuple[float, float, Motion | None]]:
     """Each second's start, end and motion, which is None in a gap."""
     motion, end_s = Motion(), None
-    for segment in recording.segments:
-        motion.restart()
-        for rows in whole_seconds(segment):
-            times = recording.times[rows]
-            starts_s, ends_s = times[::RATE_HZ], times[RATE_HZ - 1 :: RATE_HZ] + 1 / RATE_HZ
-            if rows.start == segment.start and end_s is not None:
-                resumed_s = float(starts_s[0])
-                for lost in range(math.floor(resumed_s - end_s + 0.5)):
-                    yield end_s + lost, min(end_s + lost + 1, resumed_s), None
-            stream = memoryview(fifo_bytes(recording.frames[rows]))
-            places = range(0, len(stream), SECOND_BYTES)
-            for at, start_s, end_s in zip(places, starts_s.tolist(), ends_s.tolist(), strict=True):
-                motion.step(stream[at : at + SECOND_BYTES])
-                yield start_s, end_s, motion
+    for seconds in whole_seconds(recording):
+        times = recording.times[seconds.rows]
+        starts_s = times[::RATE_HZ].tolist()
+        ends_s = (times[RATE_HZ - 1 :: RATE_HZ] + 1 / RATE_HZ).tolist()
+        if seconds.rows.start == seconds.segment.start:
+            motion.restart()
+            if end_s is not None:
+                for lost in range(math.floor(starts_s[0] - end_s + 0.5)):
+                    yield end_s + lost, min(end_s + lost + 1, starts_s[0]), None
+        for second, start_s, end_s in zip(seconds.each(), starts_s, ends_s, strict=True):
+            motion.step(second)
+            yield start_s, end_s, motion
 
 
 def _epoch_rows(actigraphy: Actigraphy, states: NDArray[np.uint8]) -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 DAY_S = 86400
@@ -42,6 +41,8 @@ def utc_offset_s(zone: str, local: datetime) -> float:
 
 def dated(dates: pa.Array, times: pa.Array) -> pa.Array:
     """Join a column of dates, which a spreadsheet may have given a midnight, to one of times."""
+    import pyarrow.compute as pc  # It is slow to import, and most files have numbers for times.
+
     days = pc.replace_substring_regex(dates.dictionary, r"[ T]\d+:\d\d.*", "")
     return pc.binary_join_element_wise(
         days.take(dates.indices), pc.utf8_trim_whitespace(times), " "
@@ -62,6 +63,8 @@ class ClockTimes:
 
     def seconds(self, stamps: pa.Array) -> NDArray[np.float64]:
         """Raises BadTime for the first stamp that is no time."""
+        import pyarrow.compute as pc
+
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):  # ISO 8601 is the usual form, and much the fastest.
                 stamps[:1].cast(pa.timestamp("ns", zone))
@@ -139,6 +142,8 @@ class ClockTimes:
 
 
 def _time_of_day(parts: pa.StructArray) -> NDArray[np.float64]:
+    import pyarrow.compute as pc
+
     hours, minutes, seconds = (
         pc.replace_substring(parts.field(name), ",", ".").cast(pa.float64()).to_numpy()
         for name in ("hours", "minutes", "seconds")

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, RATE_HZ
+from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, RATE_HZ, SECOND_BYTES
 from collarkit.recordings.lazy import Array, chunks, loaded
+from collarkit.recordings.threads import results_in_order
 
 COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
 UNLABELLED = -1
@@ -55,6 +58,19 @@ class Recording(AnyRecording):
         return self
 
 
+class Seconds(NamedTuple):
+    """Some whole seconds of a recording, in a row."""
+
+    segment: slice
+    rows: slice
+    stream: memoryview
+    """Their frames, as the sensor's FIFO gives them."""
+
+    def each(self) -> list[memoryview]:
+        starts = range(0, len(self.stream), SECOND_BYTES)
+        return [self.stream[start : start + SECOND_BYTES] for start in starts]
+
+
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     """Turn rows of g and deg/s into counts, saturating as the sensor does. A gyro is optional."""
     width = samples.shape[-1]
@@ -64,9 +80,20 @@ def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     return frames
 
 
-def whole_seconds(segment: slice) -> Iterator[slice]:
-    """A segment's frames in chunks of whole seconds. A part of a second at its end is left out."""
-    return chunks(segment.start, segment.stop - (segment.stop - segment.start) % RATE_HZ, RATE_HZ)
+def whole_seconds(recording: AnyRecording) -> Iterator[Seconds]:
+    """All the frames, in chunks of whole seconds. Each segment's last part of one is left out."""
+
+    def read(segment: slice, rows: slice) -> Seconds:
+        stream = fifo_bytes(recording.frames[rows])
+        return Seconds(segment, rows, memoryview(stream))
+
+    jobs = (
+        partial(read, part, rows)
+        for part in recording.segments
+        for rows in chunks(part.start, part.stop - (part.stop - part.start) % RATE_HZ, RATE_HZ)
+    )
+    # Lazy frames take time to make, so the next are made while these are used.
+    return (job() for job in jobs) if isinstance(recording, Recording) else results_in_order(jobs)
 
 
 def fifo_bytes(frames: NDArray[np.int16]) -> bytes:

@@ -57,7 +57,7 @@ class Rows:
         return CollarError(f"{self._path}, line {line}: {problem}", *advice)
 
     def _parse(self, block: bytes) -> None:
-        layout = self._layout
+        layout, has_quotes = self._layout, b'"' in block  # Arrow is faster without them.
         types = {str(column): kind for column, kind in self._types.items()}
         self._table = pyarrow.csv.read_csv(
             pa.py_buffer(block or b"\n"),
@@ -66,7 +66,7 @@ class Rows:
                 use_threads=False,
                 block_size=len(block) + 1,
             ),
-            pyarrow.csv.ParseOptions(delimiter=layout.delimiter),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=has_quotes and '"'),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -77,10 +77,16 @@ class Rows:
         self._numbers: dict[int, NDArray[np.float64]] = {
             column: self._table[str(column)].to_numpy() for column in self._numeric
         }
-        if not all((np.abs(values) < _LARGEST_NUMBER).all() for values in self._numbers.values()):
-            raise ValueError("a cell is not a finite number")
+        for values in self._numbers.values():
+            if (
+                not -_LARGEST_NUMBER
+                < values.min(initial=0)
+                <= values.max(initial=0)
+                < _LARGEST_NUMBER
+            ):
+                raise ValueError("a cell is not a finite number")
         # A quote that is never closed would swallow the lines after it.
-        if b'"' in block and len(self) < count_lines(block) and block is self._block:
+        if has_quotes and len(self) < count_lines(block) and block is self._block:
             raise ValueError("fewer rows than lines")
 
     def _lines(self) -> Iterator[tuple[int, str]]:

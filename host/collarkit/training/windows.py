@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.frames import RATE_HZ, SECOND_BYTES
+from collar.frames import RATE_HZ
 from collar.inference import pipeline
 from collar.inference.pipeline import DEFAULT_REST_JERK
 from collarkit.export.feature_sets import (
@@ -21,7 +21,7 @@ from collarkit.recordings.recording import (
     UNLABELLED,
     AnyRecording,
     Recording,
-    fifo_bytes,
+    Seconds,
     whole_seconds,
 )
 from collarkit.training.event_labels import labelled_runs
@@ -87,22 +87,21 @@ def window_batches(
     on_collar = features_run_on_collar(features)
     stage = pipeline.Windows(features, posture, rest_jerk) if on_collar else None
     length = window_seconds(features) * RATE_HZ
-    for part in recording.segments:
-        first_end = part.start + length
-        if part.stop < first_end:
+    for seconds in whole_seconds(recording):
+        part, rows = seconds.segment, seconds.rows
+        if part.stop - part.start < length:
             continue
+        ends = np.arange(max(part.start + length, rows.start + RATE_HZ), rows.stop + 1, RATE_HZ)
+        batch = _blank_windows(features, ends)
         if stage:
-            stage.restart()
-        for rows in whole_seconds(part):
-            ends = np.arange(max(first_end, rows.start + RATE_HZ), rows.stop + 1, RATE_HZ)
-            batch = _blank_windows(features, ends)
-            if stage:
-                _fill(stage, recording.frames[rows], batch)
-            elif len(ends):
-                frames = recording.frames[ends[0] - length : rows.stop]
-                batch.values[:] = feature_set(features).compute(frames, posture)
-            if len(ends):
-                yield batch
+            if rows.start == part.start:
+                stage.restart()
+            _fill(stage, seconds, batch)
+        elif len(ends):
+            frames = recording.frames[ends[0] - length : rows.stop]
+            batch.values[:] = feature_set(features).compute(frames, posture)
+        if len(ends):
+            yield batch
 
 
 def _blank_windows(features: str, ends: NDArray[np.int64]) -> Windows:
@@ -111,12 +110,11 @@ def _blank_windows(features: str, ends: NDArray[np.int64]) -> Windows:
     return Windows(values, ends, window_seconds(features) * RATE_HZ, np.ones(len(ends), bool))
 
 
-def _fill(stage: pipeline.Windows, frames: NDArray[np.int16], windows: Windows) -> None:
+def _fill(stage: pipeline.Windows, seconds: Seconds, windows: Windows) -> None:
     """Give `stage` the next whole seconds, and note the windows that end in them."""
     values, live = bytearray(), bytearray()
-    stream = memoryview(fifo_bytes(frames))
-    for at in range(0, len(stream), SECOND_BYTES):
-        if stage.step(stream[at : at + SECOND_BYTES]):
+    for second in seconds.each():
+        if stage.step(second):
             values += stage.values
             live.append(stage.live)
     windows.values[:] = np.frombuffer(values, np.int32).reshape(windows.values.shape)
