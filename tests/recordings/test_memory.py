@@ -26,16 +26,18 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc or
 PEAKS = """
 import contextlib, os, re, sys
 from collarkit.cli.main import main
-from collarkit.recordings import lazy, scratch, streams, threads, units
+from collarkit.recordings import lazy, scratch, streams, threads, turning, units
 
+# Every fixed share of memory is made so small that the short file fills it.
 streams._BLOCK_BYTES = scratch._BYTES_IN_MEMORY = 1 << 18
-lazy.CHUNK_ROWS, threads._THREADS, units._MAX_BLOCKS = 1 << 13, 1, 100
+units._MAX_BLOCKS = turning._MOST_PIECES = 20
+lazy.CHUNK_ROWS, threads._THREADS = 1 << 13, 1
 for path in sys.argv[1:]:
     for name, *options in (
         ["predict", "--model", "starter", "--json"],
         ["sleep"],
         ["inspect"],
-        ["convert", "-o", path + ".csv", "--force"],
+        ["convert", "-o", path + ".csv"],
     ):
         with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
             assert main([name, path, *options]) == 0
@@ -51,10 +53,8 @@ def test_the_peak_of_resident_memory_does_not_grow(tmp_path):
         with RecordingWriter(path) as writer:
             for repeat in range(repeats):
                 writer.append(dog.times + 600 * repeat, dog.frames, "any")
-    short, long = paths
-    # The first pass makes the imports and fills the allocators' pools.
-    peaks = subprocess.check_output([sys.executable, "-c", PEAKS, short, short, long], text=True)
-    _, short_kb, long_kb = map(int, peaks.split())
+    peaks = subprocess.check_output([sys.executable, "-c", PEAKS, *paths], text=True)
+    short_kb, long_kb = map(int, peaks.split())
     # To hold the rows that were added would take 22 MB, and 38 MB in `convert`.
     assert long_kb - short_kb < 10_000
 
