@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from collarkit.recordings import (
     lazy,
+    plot,
     reader,
     reductions,
     scratch,
@@ -116,3 +118,14 @@ def test_long_recordings_are_not_loaded_to_look_for_copies(cli, tmp_path, monkey
     assert cli("sleep", tmp_path).status == 0
     monkeypatch.setattr(reader, "_MOST_FRAMES_COMPARED", 7999)
     assert "holds 2 recordings; choose one with its file's name" in cli("sleep", tmp_path).err
+
+
+def test_a_plot_draws_no_more_bars_than_can_be_seen(tmp_path, monkeypatch):
+    [(_, samples)] = reader.read_samples(write_awkward(tmp_path / "ours.csv"))
+    drawn = []
+    monkeypatch.setattr(plot.Axes, "broken_barh", lambda _, bars, **style: drawn.append(bars))
+    monkeypatch.setattr(plot, "_MOST_BARS", 3)
+    plot.draw(tmp_path / "a.png", [replace(samples, values=samples.values[:, :3])])
+    *labels, gaps = drawn
+    assert [round(length) for _, length in gaps] == [4] * 3  # The lost sample is the shortest.
+    assert sum(map(len, labels)) == 3

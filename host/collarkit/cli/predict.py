@@ -60,6 +60,7 @@ def add_commands(commands: Commands) -> None:
 def _predict(args: argparse.Namespace) -> None:
     from collar.features.motion import jerk_counts
     from collarkit.export.folder import load_model
+    from collarkit.recordings.lazy import chunks
     from collarkit.recordings.reader import open_recording
     from collarkit.recordings.samples import to_lazy_recording
     from collarkit.recordings.scratch import Scratch
@@ -89,12 +90,15 @@ def _predict(args: argparse.Namespace) -> None:
             show(batch.table() for batch in batches(progress))
         return
     with progress_display() as progress:
-        said = list(batches(progress))
-    bouts = bouts_of(recording, Prediction.joined(said))
+        said = batches(progress) if args.bouts else list(batches(progress))
+        bouts = bouts_of(recording, said)
     if samples:
         _write_overlays(args, samples, bouts)
     if args.bouts:
-        show([{name: [getattr(bout, name) for bout in bouts] for name in _BOUT_COLUMNS}])
+        show(
+            {name: [getattr(bout, name) for bout in bouts[rows]] for name in _BOUT_COLUMNS}
+            for rows in chunks(0, len(bouts))
+        )
     else:
         show(batch.table() for batch in said)
 

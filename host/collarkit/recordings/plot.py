@@ -28,6 +28,8 @@ from collarkit.text import printable
 
 MAX_RECORDINGS = 64
 _POINTS = 3000
+_MOST_BARS = 30_000
+"""Of gaps, and of labels: about twenty to a pixel. Each takes time and memory to draw."""
 _LEGEND_LABELS = 24
 _CLOSE_UPS = 4
 _CLOSE_UP_S = (-2, 4)
@@ -96,6 +98,8 @@ def _draw_panel(axes: Axes, panel: _Panel, colours: _Colours, start: float, end:
         return
     gap_ends = np.array([segment.start for segment in samples.segments[1:]], int)
     before, after = samples.times[gap_ends - 1], samples.times[gap_ends]
+    longest = np.sort(np.argsort(after - before)[-_MOST_BARS:])
+    before, after = before[longest], after[longest]
     shown_times, shown = _thinned(times, values)
     breaks = np.searchsorted(shown_times, after)
     signals = shown.T[3:] if panel.gyro else shown.T[:3]
@@ -108,6 +112,8 @@ def _draw_panel(axes: Axes, panel: _Panel, colours: _Colours, start: float, end:
         "linewidth": 0,
     }
     firsts = np.append(0, all_true_rows(differences(codes)) + 1)
+    if len(firsts) > _MOST_BARS:
+        firsts = _evenly_apart(times, _MOST_BARS)
     starts, bar_codes = times[firsts], codes[firsts]
     bars = np.column_stack([starts, np.diff(starts, append=times[-1] + 1 / samples.rate_hz)])
     for code, name in enumerate(samples.label_names):
@@ -122,10 +128,15 @@ def _thinned(times: Array, values: Array) -> tuple[NDArray[np.float64], NDArray[
     """The lowest and highest value of each stretch, which look the same as all of them."""
     if len(times) <= 2 * _POINTS:
         return times[:], values[:]
-    starts = np.unique(rows_before(times, np.linspace(times[0], times[-1], _POINTS)))
+    starts = _evenly_apart(times, _POINTS)
     stretches = pairwise([*starts.tolist(), len(times)])
     ends = [end for rows in stretches for end in extremes(part(values, *rows))]
     return times[starts].repeat(2), np.array(ends)
+
+
+def _evenly_apart(times: Array, count: int) -> NDArray[np.intp]:
+    """Up to `count` rows, at equal steps of time."""
+    return np.unique(rows_before(times, np.linspace(times[0], times[-1], count)))
 
 
 def _mark(axes: Axes, sync_times: Sequence[float], other_shakes: Sequence[float]) -> None:

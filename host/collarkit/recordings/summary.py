@@ -29,7 +29,7 @@ _FULL_SCALE = 32766.5 / COUNTS_PER_UNIT
 _FROZEN_S = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Interval:
     t: float
     duration_s: float

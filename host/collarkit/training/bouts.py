@@ -1,5 +1,7 @@
 """Bouts: what a collar's labels and events come to, as stretches of time."""
 
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +15,7 @@ from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import AnyRecording
 from collarkit.training.options import Calibration
-from collarkit.training.prediction import Labelled, Prediction, predict
+from collarkit.training.prediction import Labelled, Prediction, predict_in_batches
 from collarkit.training.windows import follows_previous
 
 
@@ -55,11 +57,23 @@ def predict_bouts(
 
     Events lie over the lasting bouts. Raises CollarError where `predict` does.
     """
-    return bouts_of(recording, predict(model, recording, calibrate, rest_jerk, progress))
+    return bouts_of(
+        recording, predict_in_batches(model, recording, calibrate, rest_jerk, progress)
+    )
 
 
-def bouts_of(recording: AnyRecording, prediction: Prediction) -> list[Bout]:
-    spans = frame_spans(prediction.labelled, prediction.ends, prediction.window_frames)
+def bouts_of(recording: AnyRecording, batches: Iterable[Prediction]) -> list[Bout]:
+    """The bouts in a recording's prediction, which may be one batch or many."""
+    # Only what bouts are made of is kept, and compactly, since there may be weeks of it.
+    labels, confidences, ends, events, length = [], array("d"), array("q"), [], 0
+    for batch in batches:
+        labels += batch.labelled.lasting_labels.tolist()
+        confidences.frombytes(batch.labelled.lasting_confidences.tobytes())
+        ends.frombytes(batch.ends.tobytes())
+        events += batch.labelled.events
+        length = batch.window_frames
+    lasting = np.array(labels, object), np.asarray(confidences)
+    spans = frame_spans(Labelled(*lasting, *lasting, events), np.asarray(ends), length)
     return [span.in_seconds(recording) for span in spans]
 
 

@@ -70,7 +70,7 @@ def evaluate(
                 np.zeros(count, np.int64),
                 tuple(
                     (done, replace(bout, label=spellings[bout.label]))
-                    for bout in bouts_of(recording, prediction)
+                    for bout in bouts_of(recording, [prediction])
                 ),
             )
         )
