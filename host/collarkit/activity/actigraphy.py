@@ -157,15 +157,16 @@ def _seconds(recording: AnyRecording) -> Iterator[tuple[float, float, Motion | N
     """Each second's start, end and motion, which is None in a gap."""
     motion, end_s = Motion(), None
     for seconds in whole_seconds(recording):
-        times = recording.times[seconds.rows]
-        starts_s = times[::RATE_HZ].tolist()
-        ends_s = (times[RATE_HZ - 1 :: RATE_HZ] + 1 / RATE_HZ).tolist()
-        if seconds.rows.start == seconds.segment.start:
-            motion.restart()
-            if end_s is not None:
-                for lost in range(math.floor(starts_s[0] - end_s + 0.5)):
-                    yield end_s + lost, min(end_s + lost + 1, starts_s[0]), None
-        for second, start_s, end_s in zip(seconds.each(), starts_s, ends_s, strict=True):
+        edges = np.concatenate([seconds.firsts, seconds.firsts + RATE_HZ - 1])
+        starts_s, lasts_s = recording.times[edges].reshape(2, -1).tolist()
+        each_second = zip(seconds.fifo, seconds.since_gap.tolist(), starts_s, lasts_s, strict=True)
+        for second, since_gap, start_s, last_s in each_second:
+            if not since_gap:
+                motion.restart()
+                if end_s is not None:
+                    for lost in range(math.floor(start_s - end_s + 0.5)):
+                        yield end_s + lost, min(end_s + lost + 1, start_s), None
+            end_s = last_s + 1 / RATE_HZ
             motion.step(second)
             yield start_s, end_s, motion
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, RATE_HZ, SECOND_BYTES
-from collarkit.recordings.lazy import Array, chunks, loaded
+from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, FRAME_BYTES, RATE_HZ, SECOND_BYTES
+from collarkit.recordings import lazy
+from collarkit.recordings.lazy import Array, loaded
 from collarkit.recordings.threads import results_in_order
 
 COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
@@ -59,16 +61,14 @@ class Recording(AnyRecording):
 
 
 class Seconds(NamedTuple):
-    """Some whole seconds of a recording, in a row."""
+    """Some of a recording's whole seconds, in order. There may be gaps between them."""
 
-    segment: slice
-    rows: slice
-    stream: memoryview
-    """Their frames, as the sensor's FIFO gives them."""
-
-    def each(self) -> list[memoryview]:
-        starts = range(0, len(self.stream), SECOND_BYTES)
-        return [self.stream[start : start + SECOND_BYTES] for start in starts]
+    firsts: NDArray[np.int64]
+    """The index of each one's first frame."""
+    since_gap: NDArray[np.int64]
+    """How many frames of its segment come before it."""
+    fifo: list[memoryview]
+    """Its frames, as the sensor's FIFO gives them."""
 
 
 def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
@@ -80,18 +80,25 @@ def to_frames(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     return frames
 
 
-def whole_seconds(recording: AnyRecording) -> Iterator[Seconds]:
-    """All the frames, in chunks of whole seconds. Each segment's last part of one is left out."""
+def whole_seconds(recording: AnyRecording, least_frames: int = RATE_HZ) -> Iterator[Seconds]:
+    """The seconds of each segment of `least_frames` or more, a chunk of the recording at a time.
 
-    def read(segment: slice, rows: slice) -> Seconds:
-        stream = fifo_bytes(recording.frames[rows])
-        return Seconds(segment, rows, memoryview(stream))
-
-    jobs = (
-        partial(read, part, rows)
-        for part in recording.segments
-        for rows in chunks(part.start, part.stop - (part.stop - part.start) % RATE_HZ, RATE_HZ)
+    A part of a second at a segment's end is left out.
+    """
+    segments = [part for part in recording.segments if part.stop - part.start >= least_frames]
+    starts = np.array([part.start for part in segments])
+    all_firsts = chain.from_iterable(
+        range(part.start, part.stop - RATE_HZ + 1, RATE_HZ) for part in segments
     )
+
+    def read(firsts: NDArray[np.int64]) -> Seconds:
+        stream = memoryview(fifo_bytes(recording.frames[firsts[0] : firsts[-1] + RATE_HZ]))
+        places = ((firsts - firsts[0]) * FRAME_BYTES).tolist()
+        since_gap = firsts - starts[np.searchsorted(starts, firsts, "right") - 1]
+        return Seconds(firsts, since_gap, [stream[at : at + SECOND_BYTES] for at in places])
+
+    chunked = groupby(all_firsts, lambda first: first // lazy.CHUNK_ROWS)
+    jobs = (partial(read, np.fromiter(firsts, np.int64)) for _, firsts in chunked)
     # Lazy frames take time to make, so the next are made while these are used.
     return (job() for job in jobs) if isinstance(recording, Recording) else results_in_order(jobs)
 

@@ -18,7 +18,8 @@ def some(values: Array) -> NDArray[Any]:
     """Enough for a percentile, drawn so as not to fall in step with any pattern."""
     if len(values) <= _SAMPLE_ROWS:
         return values[:]
-    return values[np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)]
+    rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
+    return values[np.sort(rows)]  # They are read much faster in order.
 
 
 def total(values: Array) -> float:

@@ -41,8 +41,12 @@ class FrameSpan(NamedTuple):
 
     def in_seconds(self, recording: AnyRecording, offset: int = 0) -> Bout:
         """`offset` is the number here of the recording's first frame."""
-        start = float(recording.times[self.first - offset])
-        end = float(recording.times[self.stop - offset - 1]) + 1 / RATE_HZ
+        rows = np.array([self.first, self.stop - 1]) - offset
+        return self.timed(*recording.times[rows].tolist())
+
+    def timed(self, start: float, last: float) -> Bout:
+        """The bout, given the times of its first and last frames."""
+        end = last + 1 / RATE_HZ
         return Bout(round(start, 3), round(end, 3), self.label, self.confidence, self.is_event)
 
 
@@ -74,7 +78,9 @@ def bouts_of(recording: AnyRecording, batches: Iterable[Prediction]) -> list[Bou
         length = batch.window_frames
     lasting = np.array(labels, object), np.asarray(confidences)
     spans = frame_spans(Labelled(*lasting, *lasting, events), np.asarray(ends), length)
-    return [span.in_seconds(recording) for span in spans]
+    rows = np.array([(span.first, span.stop - 1) for span in spans], np.int64)
+    times = recording.times[rows.ravel()].reshape(-1, 2)
+    return [span.timed(*own.tolist()) for span, own in zip(spans, times, strict=True)]
 
 
 def frame_spans(

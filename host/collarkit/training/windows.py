@@ -87,19 +87,16 @@ def window_batches(
     on_collar = features_run_on_collar(features)
     stage = pipeline.Windows(features, posture, rest_jerk) if on_collar else None
     length = window_seconds(features) * RATE_HZ
-    for seconds in whole_seconds(recording):
-        part, rows = seconds.segment, seconds.rows
-        if part.stop - part.start < length:
-            continue
-        ends = np.arange(max(part.start + length, rows.start + RATE_HZ), rows.stop + 1, RATE_HZ)
+    for seconds in whole_seconds(recording, length):
+        ends = seconds.firsts[seconds.since_gap >= length - RATE_HZ] + RATE_HZ
         batch = _blank_windows(features, ends)
         if stage:
-            if rows.start == part.start:
-                stage.restart()
             _fill(stage, seconds, batch)
         elif len(ends):
-            frames = recording.frames[ends[0] - length : rows.stop]
-            batch.values[:] = feature_set(features).compute(frames, posture)
+            runs = np.split(ends, np.flatnonzero(~follows_previous(ends))[1:])
+            frames = (recording.frames[run[0] - length : run[-1]] for run in runs)
+            rows = [feature_set(features).compute(each, posture) for each in frames]
+            batch.values[:] = np.concatenate(rows)
         if len(ends):
             yield batch
 
@@ -113,7 +110,9 @@ def _blank_windows(features: str, ends: NDArray[np.int64]) -> Windows:
 def _fill(stage: pipeline.Windows, seconds: Seconds, windows: Windows) -> None:
     """Give `stage` the next whole seconds, and note the windows that end in them."""
     values, live = bytearray(), bytearray()
-    for second in seconds.each():
+    for second, since_gap in zip(seconds.fifo, seconds.since_gap.tolist(), strict=True):
+        if not since_gap:
+            stage.restart()
         if stage.step(second):
             values += stage.values
             live.append(stage.live)
