@@ -11,8 +11,8 @@ from collarkit.cli.main import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")]
-# Options of other programs, and of the benchmarks.
-NOT_OURS = {"--ten-days"}
+# Options of the benchmarks.
+NOT_OURS = {"--days", "--ten-days"}
 
 
 def blocks(page, languages):
