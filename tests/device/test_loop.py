@@ -33,7 +33,8 @@ def test_the_collar_says_what_predict_says(cli, collar_factory, tmp_path, recipe
     for seed in range(3):
         write_recording(tmp_path / "data" / f"dog{seed}" / "run.csv", simulate_dog(seed))
     model = tmp_path / "mine"
-    assert cli("train", tmp_path / "data", "-o", model, "--recipe", recipe).status == 0
+    options = ("--recipe", recipe, "--folds", 2)
+    assert cli("train", tmp_path / "data", "-o", model, *options).status == 0
     collar_factory(image=None, replay=OUTING)
     assert "runs starter" in cli("flash").out
     assert "runs mine" in cli("push", model).out

@@ -65,8 +65,8 @@ def test_one_failure_does_not_stop_the_rest(cli, collar_factory):
 
 
 def test_flash_all_asks_once_about_blank_boards(cli, collar_factory, monkeypatch):
-    collar_factory(speed=200)
-    blank, theirs = (collar_factory(image=None, speed=200) for _ in range(2))
+    collar_factory(speed=50)
+    blank, theirs = (collar_factory(image=None, speed=50) for _ in range(2))
     on_board(theirs, "with open('main.py', 'w') as file: file.write('theirs = 1')")
     assert len(json.loads(cli("flash", "--all", "--json").out)) == 1
     monkeypatch.setattr("sys.stdin", io.StringIO("n\ny\n"))
