@@ -200,7 +200,7 @@ def test_on_a_battery_the_gyro_is_recorded_and_a_long_download_ends(cli, collar_
 def test_the_minutes_that_it_offers_fit_beside_the_journal(
     cli, collar_factory, request, tmp_path, dog
 ):
-    run = simulate_dog(3, [("running", 1510)])
+    run = simulate_dog(3, [("running", 3000)])  # to outlast the download, which is then quicker
     if dog == "real":
         path = request.getfixturevalue("real_data") / "one-dog" / "running.csv"
         real = read_recording(path, ReadOptions(rate_hz=100))
