@@ -68,14 +68,18 @@ def pieces(array: Array) -> Iterator[NDArray[Any]]:
     return (array[rows] for rows in chunks(0, len(array)))
 
 
-def loaded(array: Array) -> NDArray[Any]:
+def loaded(array: LazyArray) -> NDArray[Any]:
     """The whole array in memory."""
-    if isinstance(array, np.ndarray):
-        return array
     whole = _empty_like(array, len(array))
     for rows in chunks(0, len(array)):
         whole[rows] = array[rows]
     return whole
+
+
+def loaded_fields(holder: object) -> dict[str, Any]:
+    """An object's attributes by name, with its lazy arrays in memory."""
+    fields = vars(holder).items()
+    return {name: loaded(each) if isinstance(each, LazyArray) else each for name, each in fields}
 
 
 def mapped(function: Callable[..., Any], *arrays: Array) -> LazyArray:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from collar.frames import COUNTS_PER_10_DPS, COUNTS_PER_G, FRAME_BYTES, RATE_HZ, SECOND_BYTES
 from collarkit.recordings import lazy
-from collarkit.recordings.lazy import Array, loaded
+from collarkit.recordings.lazy import Array, loaded_fields
 from collarkit.recordings.threads import results_in_order
 
 COUNTS_PER_UNIT = np.array([COUNTS_PER_G] * 3 + [COUNTS_PER_10_DPS / 10] * 3)
@@ -42,10 +42,7 @@ class AnyRecording:
         return f"<Recording of {self.dog}: {seconds:.0f} s, {labels} labels, from {self.source}>"
 
     def in_memory(self) -> "Recording":
-        fields = vars(self).copy()
-        for name in ("frames", "times", "label_codes"):
-            fields[name] = loaded(fields[name])
-        return Recording(**fields)
+        return Recording(**loaded_fields(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

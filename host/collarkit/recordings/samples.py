@@ -6,13 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collarkit.recordings.lazy import (
-    Array,
-    LazyArray,
-    loaded,
-    mapped,
-    part,
-)
+from collarkit.recordings.lazy import Array, LazyArray, loaded_fields, mapped, part
 from collarkit.recordings.recording import COUNTS_PER_UNIT, AnyRecording, Recording, to_frames
 from collarkit.recordings.resampling import resample
 from collarkit.recordings.scratch import Scratch, Spool
@@ -57,10 +51,7 @@ class AnySamples:
         return float(self.times[-1]) + 1 / self.rate_hz
 
     def in_memory(self) -> "Samples":
-        fields = vars(self).copy()
-        for name in ("values", "times", "label_codes"):
-            fields[name] = loaded(fields[name])
-        return Samples(**fields)
+        return Samples(**loaded_fields(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

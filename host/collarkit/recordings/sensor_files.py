@@ -10,14 +10,7 @@ from numpy.typing import DTypeLike
 from collarkit.errors import CollarError
 from collarkit.recordings.columns import leaves_out_gyro
 from collarkit.recordings.layout import OtherSensor, Sensor, SensorFile
-from collarkit.recordings.lazy import (
-    Array,
-    all_true_rows,
-    chunks,
-    differences,
-    mapped,
-    part,
-)
+from collarkit.recordings.lazy import Array, all_true_rows, chunks, differences, mapped, part
 from collarkit.recordings.options import ReadOptions
 from collarkit.recordings.samples import AnySamples, segments_from
 from collarkit.recordings.scratch import Scratch, Spool

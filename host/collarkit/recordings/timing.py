@@ -94,8 +94,10 @@ def stamped_timing(
     """
     if not stamps[-1] - stamps[0] > 1e-9:
         raise CollarError(f"{source}: time does not advance", *IGNORE_TIMES)
-    stamps = _without_rounding(stamps)
-    first, steps = float(stamps[0]), _measure_steps(stamps)
+    some_steps = some(differences(stamps))
+    if (smooth := _without_rounding(stamps, some_steps)) is not stamps:
+        stamps, some_steps = smooth, some(differences(smooth))
+    first, steps = float(stamps[0]), _measure_steps(stamps, some_steps)
     unix = _unix_unit(first, steps)
     unit = stated or unix or _guess_unit(steps)
     if option:  # It serves all the files of a command, so it yields to a file's own unit.
@@ -130,13 +132,13 @@ def _rows_over(values: Array, limit: float) -> NDArray[np.intp]:
     return all_true_rows(mapped(lambda own: own > limit, values))
 
 
-def _without_rounding(stamps: Array) -> Array:
+def _without_rounding(stamps: Array, some_steps: NDArray[np.float64]) -> Array:
     """Smooth stamps whose last digit is about as coarse as the period, such as 60 Hz in 0.01 s.
 
     Their steps take two values a digit apart, and unlike lost samples the rarer comes regularly.
     """
     steps = differences(stamps)
-    values, counts = np.unique(some(steps).round(5), return_counts=True)
+    values, counts = np.unique(some_steps.round(5), return_counts=True)
     if len(values) < 2 or np.sort(counts)[-2:].sum() < 0.95 * counts.sum():
         return stamps
     rare, common = values[np.argsort(counts)[-2:]]
@@ -176,9 +178,9 @@ class _Steps(NamedTuple):
     """The mean step from pause to pause."""
 
 
-def _measure_steps(stamps: Array) -> _Steps:
+def _measure_steps(stamps: Array, some_steps: NDArray[np.float64]) -> _Steps:
     steps = differences(stamps)
-    middle = np.quantile(some(steps), 0.5, method="lower")
+    middle = np.quantile(some_steps, 0.5, method="lower")
 
     def is_near(own: NDArray[np.float64]) -> NDArray[np.bool]:
         return np.asarray((own > 0.5 * middle) & (own < 1.5 * middle))

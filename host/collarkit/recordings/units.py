@@ -9,11 +9,7 @@ import numpy as np
 
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.layout import Layout
-from collarkit.recordings.lazy import (
-    Array,
-    extremes,
-    mapped,
-)
+from collarkit.recordings.lazy import Array, chunks, extremes, mapped
 from collarkit.recordings.options import ACCEL_UNITS, GYRO_UNITS, ReadOptions, is_counts
 from collarkit.recordings.timing import Timing
 from collarkit.recordings.turning import measure_turning
@@ -56,10 +52,14 @@ def _gravity(values: Array, rate_hz: float) -> tuple[float, float]:
     """The usual length of the mean over 2 s, in which movement cancels; and of a sample."""
     length = min(len(values), round(_BLOCK_S * rate_hz))
     count = len(values) // length
-    starts = range(0, count * length, length)[:: 1 + count // _MAX_BLOCKS]
-    blocks = np.stack([values[start : start + length] for start in starts])[..., :3]
-    # NumPy is slow along an axis of three, so time is put last.
-    blocks = blocks.transpose(0, 2, 1).astype(np.float64, order="C")
+    every = 1 + count // _MAX_BLOCKS
+    parts = []
+    for rows in chunks(0, count * length, length):
+        first = -(rows.start // length) % every
+        chosen = values[rows][:, :3].reshape(-1, length, 3)[first::every]
+        # NumPy is slow along an axis of three, so time is put last.
+        parts.append(chosen.transpose(0, 2, 1).astype(np.float64, order="C"))
+    blocks = np.concatenate(parts)
     live = (blocks != blocks[..., :1]).any(axis=(1, 2))
     blocks = blocks[live] if live.any() and not live.all() else blocks
     steady = np.linalg.norm(blocks.mean(axis=2), axis=1)

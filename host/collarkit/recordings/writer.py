@@ -17,9 +17,7 @@ from numpy.typing import NDArray
 from collarkit.errors import CollarError
 from collarkit.files import OutputKind, check_outputs, writing
 from collarkit.progress import Progress, silent
-from collarkit.recordings.lazy import (
-    chunks,
-)
+from collarkit.recordings.lazy import chunks
 from collarkit.recordings.options import ACCEL, GYRO, ORIGIN, STANDARD_GRAVITY
 from collarkit.recordings.recording import COUNTS_PER_UNIT, Recording
 from collarkit.recordings.samples import AnySamples
