@@ -53,11 +53,12 @@ lint: .venv/page-tools $(STUBS)
 
 starter: install
 	$(BIN)/collar train $(COLLAR_DATA)/one-dog --rate 100 --neck-axis any -o models/starter \
-		--behaviours lying,sitting,walking,running --merge resting=lying,sitting
+		--behaviours lying,sitting,walking,running --merge resting=lying,sitting --no-gyro
 	rm -f models/starter/report.html
 
 bench: install
 	$(BIN)/python -m benchmarks.speed $(if $(PEER),--peer $(PEER)) $(if $(MODEL),--model $(MODEL))
+	$(BIN)/python -m benchmarks.loop $(if $(OTHER),--other $(OTHER)) $(if $(MODEL),--model $(MODEL))
 
 bench-host: install
 	$(BIN)/python -m benchmarks.host build/inputs

@@ -19,6 +19,7 @@ from collarkit.recordings.reader import read_samples
 from collarkit.recordings.simulated import simulate_dog
 from collarkit.recordings.writer import write_recording
 from collarkit.training.options import TrainOptions
+from tests.models import model_with_events
 
 PLAN = [(name, 20) for name in ("lying", "sitting", "walking")]
 MERGE = {"resting": ["Lying", "sitting"]}
@@ -125,7 +126,10 @@ def test_read_activity_takes_dates_as_strings(tmp_path):
         (lambda dogs: ck.read_activity("a.db", last="2/3/2027"), "`last`"),
         (lambda dogs: ck.train([]), "no labels"),
         (lambda dogs: ck.evaluate("starter", []), "no recordings"),
-        (lambda dogs: ck.predict("starter", ck.read(dogs / "bo", columns={"gx": ""})), "no_gyro"),
+        (
+            lambda dogs: ck.predict(model_with_events(), ck.read(dogs / "bo", columns={"gx": ""})),
+            "no_gyro",
+        ),
     ],
 )
 def test_mistakes_name_keywords_and_never_flags(dogs, call, words):

@@ -1,9 +1,10 @@
 import ast
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import collarkit
-from collarkit.firmware import FIRMWARE
+from collarkit.firmware import FIRMWARE, firmware_source
 from collarkit.slimming import slim
 
 SOURCE = """\
@@ -19,7 +20,7 @@ class Counter:
 
 
 def test_slimmed_code_does_the_same_with_fewer_names_on_the_same_lines():
-    slimmed = slim(SOURCE)
+    slimmed = slim(SOURCE, firmware_source)
     module = {"const": int}
     exec(slimmed, module)
     counter = module["Counter"](3, scale=10)
@@ -27,6 +28,43 @@ def test_slimmed_code_does_the_same_with_fewer_names_on_the_same_lines():
     assert counter.after(2) == {"steps": [30, 32], "names": ("_kept", "count")}
     assert not re.search("micropython|self|_start|_NAMES", slimmed)
     assert slimmed.splitlines()[3] == "class Counter:"
+
+
+KERNEL = """\
+from collar.frames import (
+    RATE_HZ,
+    REST_JERK,
+)
+@micropython.viper
+def kernel(values):
+    total = 0
+    for k in range(1, RATE_HZ // 25):
+        values[k] = values[k - 1] * 2
+        total -= k
+    for k in range(4):
+        total += values[k] + 1
+    return total
+result = kernel([RATE_HZ, 0, 0, 0]), REST_JERK
+"""
+
+
+def test_constants_are_copied_and_a_kernels_loops_are_written_out():
+    slimmed = slim(KERNEL, firmware_source)
+    module = {"const": int, "micropython": SimpleNamespace(viper=lambda kernel: kernel)}
+    exec(slimmed, module)
+    assert module["result"] == (1500 + 4 - 6, 0.2)
+    assert "for " not in slimmed
+    assert "import RATE_HZ" not in slimmed
+    assert slimmed.splitlines()[12] == "    return total"
+
+
+def test_no_constant_is_reached_through_its_module():
+    on_board = Path(collarkit.__file__).parent.glob("device/on_board/*.py")
+    text = "".join(path.read_text() for path in (*FIRMWARE.glob("collar/**/*.py"), *on_board))
+    constants = set(re.findall(r"^([A-Z]\w*) = const\(", text, re.M))
+    reached = set(re.findall(r"(\w+)\.([A-Z]\w*)", text))
+    # A feature set's VERSION is no constant, unlike the codec's.
+    assert {pair for pair in reached if pair[1] in constants} == {("module", "VERSION")}
 
 
 def test_the_firmware_has_nothing_that_slimming_would_break():

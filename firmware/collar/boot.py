@@ -9,6 +9,7 @@ import machine
 from micropython import const
 
 from collar.crashes import Crashes
+from collar.heap import PACK_EVERY_BYTES
 
 _WATCHDOG_MS = const(8000)
 # The watchdog cannot be stopped, only lengthened. A week is near the most that its timer holds.
@@ -45,13 +46,9 @@ def run() -> None:
 
 
 def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
-    # Collecting often packs what stays, which keeps a large piece of the heap whole. A model needs
-    # one, and so does each file that the journal or the recorder opens.
-    gc.threshold(4096)
+    gc.threshold(PACK_EVERY_BYTES)
     # The imports are here so that a broken module counts as a crash.
-    from collar.storage import remount
-
-    remount()
+    __import__("collar.storage").storage.remount()  # a name here would keep it in the heap
     from collar.app import App
 
     watchdog.feed()

@@ -29,12 +29,9 @@ class Uptime:
         self.seconds += ms // 1000
         self.ms = ms % 1000
 
-    def total_ms(self) -> int:
-        """Allocates after 12.4 days, so keep it out of the steady state."""
-        return self.seconds * 1000 + self.ms
-
     def ms_at(self, ticks: "Any") -> int:
-        return self.total_ms() + time.ticks_diff(ticks, self._ticks)
+        """Allocates after 12.4 days, so keep it out of the steady state."""
+        return self.seconds * 1000 + self.ms + time.ticks_diff(ticks, self._ticks)
 
 
 class WallClock:

@@ -1,9 +1,11 @@
 # The unit of data. A frame is ax, ay, az, gx, gy, gz as big-endian int16, as the FIFO gives it.
 
-RATE_HZ = 100
-FRAME_BYTES = 12
-WINDOW_S = 2
-SECOND_BYTES = RATE_HZ * FRAME_BYTES
+from micropython import const
+
+RATE_HZ = const(100)
+FRAME_BYTES = const(12)
+WINDOW_S = const(2)
+SECOND_BYTES = const(RATE_HZ * FRAME_BYTES)
 REST_JERK = 0.2  # in g/s. By default, a mean jerk under this is rest
-COUNTS_PER_G = 2048  # at +-16 g
-COUNTS_PER_10_DPS = 164  # at +-2000 deg/s
+COUNTS_PER_G = const(2048)  # at +-16 g
+COUNTS_PER_10_DPS = const(164)  # at +-2000 deg/s

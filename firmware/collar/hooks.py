@@ -5,6 +5,7 @@ import json
 import sys
 import time
 
+import machine
 from micropython import const
 
 TYPE_CHECKING = const(False)
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
     from collar.app import App
 
+_HUNG_MS = const(2000)
 _SLOW_MS = const(100)
 _MOST_SLOW_MS = const(300)  # so that one pause to collect garbage is not held against a hook
 _LEAST_FREE_BYTES = const(12 * 1024)  # with less, the journal or the model would soon fail
@@ -30,6 +32,7 @@ class Hooks:
             self._switch_off("the collar crashed or hung while they were on")
             return
         try:
+            self._timer = machine.Timer(-1)
             self._module = __import__("collar_hooks")
         except (Exception, SystemExit) as error:
             self._switch_off(repr(error))
@@ -47,11 +50,14 @@ class Hooks:
         hook, content = self._calls.pop(0)
         fields = json.loads("{%s}" % content)
         started = time.ticks_ms()
+        self._timer.init(mode=machine.Timer.ONE_SHOT, period=_HUNG_MS, callback=self._save_journal)
         try:
             hook(fields["label"], fields["confidence"])
         except (Exception, SystemExit) as error:
             self._switch_off(repr(error))
             return True
+        finally:
+            self._timer.deinit()
         spent_ms = time.ticks_diff(time.ticks_ms(), started)
         if spent_ms >= _SLOW_MS:
             self._slow_ms += spent_ms
@@ -62,6 +68,10 @@ class Hooks:
             if gc.mem_free() < _LEAST_FREE_BYTES:
                 self._switch_off("too little memory was left")
         return True
+
+    def _save_journal(self, timer: object) -> None:
+        """Runs in the middle of a hook that hangs, before the watchdog resets the collar."""
+        self._app.diary.close()
 
     def _switch_off(self, reason: str) -> None:
         self._module, self._calls = None, []

@@ -4,14 +4,20 @@ from micropython import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from typing import Protocol
+    from typing import Any
 
-    class _Pointer(Protocol):
-        def __getitem__(self, __index: int) -> int: ...
-        def __setitem__(self, __index: int, __value: int) -> None: ...
-
-    ptr8 = _Pointer
-    ptr16 = _Pointer
-    ptr32 = _Pointer
+    # Each is both a type and a cast, which mypy has no way to say.
+    ptr8: Any
+    ptr16: Any
+    ptr32: Any
+    uint: Any
 else:
-    ptr8 = ptr16 = ptr32 = object
+
+    def ptr8(address):
+        """The host gives these casts their meaning in collarkit/viper.py."""
+
+    def ptr16(address): ...
+
+    def ptr32(address): ...
+
+    def uint(pointer): ...

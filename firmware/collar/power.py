@@ -1,7 +1,5 @@
 # How the collar waits between FIFO drains, and what it gives up on a battery.
 
-import time
-
 import machine
 from micropython import const
 
@@ -10,19 +8,19 @@ if TYPE_CHECKING:
     from typing import Any
 
     from collar.clock import Uptime
+    from collar.link.serial import Serial
 
-_TURN_MS = const(100)
-_TALKING_TURN_MS = const(20)  # for a second or two after a command, since more will follow
+_TALKING_TURN_MS = const(20)  # just after a command, and all the time that the radio is on
 # A drain leaves up to 90 ms of frames in the FIFO, and a clone's holds 420 ms.
-_BATTERY_TURN_MS = const(200)
+_SHORTEST_SLEEP_MS = const(180)
 _AWAKE_S = const(30)  # light sleep is deaf to the console, and ends native USB
-_UART_DRAIN_MS = const(12)  # to send the 128 bytes in the UART's buffer, which sleep would garble
 _BATTERY_HZ = const(80_000_000)
 _MOST_RATE_ERROR = const(500)  # 5%, in hundredths of a hertz
 
 
 class Power:
-    def __init__(self, uptime: "Uptime", settings: "dict[str, Any]") -> None:
+    def __init__(self, uptime: "Uptime", settings: "dict[str, Any]", serial: "Serial") -> None:
+        self._serial = serial
         self._uptime = uptime
         self._settings = settings
         self._usual_hz = machine.freq()
@@ -38,21 +36,17 @@ class Power:
     def stay_awake(self) -> None:
         self._heard_s = self._uptime.seconds
 
-    def _is_talking(self) -> bool:
-        return self._uptime.seconds - self._heard_s <= 1
-
     def check_rate(self, centihertz: int) -> None:
         """Without the gyro the sensor runs on an oscillator that can be 15% off."""
         if centihertz and abs(centihertz - 10_000) > _MOST_RATE_ERROR:
             self._clock_is_poor = True
             self.may_stop_gyro = False
 
-    def rest(self, spent_ms: int, may_be_sending: bool) -> None:
-        """Wait out a turn, of which `spent_ms` have gone."""
-        if not self._on_battery or self._uptime.seconds - self._heard_s < _AWAKE_S:
-            turn_ms = _TALKING_TURN_MS if self._is_talking() else _TURN_MS
-            time.sleep_ms(max(turn_ms - spent_ms, 0))
-            return
-        if may_be_sending:
-            time.sleep_ms(_UART_DRAIN_MS)
-        machine.lightsleep(max(_BATTERY_TURN_MS - spent_ms, 1))  # 0 would sleep for ever
+    def rest(self, ms: int) -> None:
+        """Wait until the next drain, which is due in `ms`."""
+        quiet_s = self._uptime.seconds - self._heard_s
+        if self._on_battery and quiet_s >= _AWAKE_S:
+            self._serial.flush()
+            machine.lightsleep(max(ms, _SHORTEST_SLEEP_MS))
+        else:
+            self._serial.wait(ms if quiet_s else _TALKING_TURN_MS)

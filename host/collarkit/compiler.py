@@ -8,7 +8,7 @@ from pathlib import Path
 import mpy_cross
 
 from collarkit.errors import CollarError
-from collarkit.firmware import FIRMWARE
+from collarkit.firmware import FIRMWARE, firmware_source
 from collarkit.slimming import slim
 
 _FORMAT = (6, 3)  # MicroPython 1.23 onward
@@ -41,7 +41,7 @@ def compile_firmware(arch: str) -> dict[str, bytes]:
     package = FIRMWARE / "collar"
     return {
         path.relative_to(package).with_suffix(".mpy").as_posix(): compile_source(
-            slim(path.read_text("utf-8")), path.stem, arch
+            slim(path.read_text("utf-8"), firmware_source), path.stem, arch
         )
         for path in sorted(package.rglob("*.py"))
     }

@@ -6,37 +6,31 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries firmware/, boards/ and models/ inside the package; a checkout has them on top.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 FIRMWARE = BUNDLED / "firmware"
-_POINTER_ITEMS = {"ptr8": "uint8", "ptr16": "uint16", "ptr32": "int32"}
+
+
+def firmware_source(module: str) -> str | None:
+    """The source of a module such as `collar.frames`. A package, or another's module, has none."""
+    path = FIRMWARE.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_text("utf-8") if module.startswith("collar.") and path.is_file() else None
 
 
 def _viper(kernel: Callable[..., int]) -> Callable[..., int]:
-    """Compile a kernel when it is first called, with the types that its annotations give.
-
-    As on the collar, a pointer takes any buffer and does not check the size of its items. To find
-    the arguments' types at each call would take numba longer than most kernels run.
-    """
-    compiled: Any = None
+    """Compile a kernel when it is first called, since numba takes half a second to load."""
+    compiled: Callable[..., int] | None = None
 
     @functools.wraps(kernel)
     def call(*arguments: object) -> int:
         nonlocal compiled
         if compiled is None:
-            import numba  # takes half a second, which commands that run no kernel must not pay
-            from numba import types
+            from collarkit.viper import compile_kernel
 
-            kinds = [kind for name, kind in kernel.__annotations__.items() if name != "return"]
-            signature = tuple(
-                types.int64 if kind is int else types.PyArray(getattr(types, kind), 1, "C")
-                for kind in kinds
-            )
-            compiled = numba.njit(cache=True, nogil=True)(kernel).compile(signature)
-        return compiled(*arguments)  # type: ignore[no-any-return]
+            compiled = compile_kernel(kernel)
+        return compiled(*arguments)
 
     return call
 
@@ -46,9 +40,6 @@ def register_firmware() -> None:
     micropython = ModuleType("micropython")
     vars(micropython).update(viper=_viper, const=lambda value: value)
     sys.modules["micropython"] = micropython
-    pointers = ModuleType("collar.pointers")
-    vars(pointers).update(_POINTER_ITEMS)
-    sys.modules["collar.pointers"] = pointers
 
     spec = importlib.util.spec_from_file_location("collar", FIRMWARE / "collar" / "__init__.py")
     assert spec and spec.loader

@@ -8,6 +8,9 @@ import ast
 import io
 import re
 import tokenize
+from collections.abc import Callable
+
+from collarkit.unrolling import unroll
 
 # The board's compiler knows these by itself. They are imported for CPython and mypy.
 _HOST_ONLY_IMPORT = re.compile(
@@ -15,13 +18,49 @@ _HOST_ONLY_IMPORT = re.compile(
 )
 
 
-def slim(source: str) -> str:
-    """Number the private names as `_0`, `_1` and so on, and the parameters as `p0`, `p1`.
+def slim(source: str, read_module: Callable[[str], str | None]) -> str:
+    """Return the source for the board. `read_module` gives that of a module which it imports.
 
-    A parameter with a default keeps its name, so only those may be passed by keyword.
+    Constants lose their names, so import each by name and never reach one through its module.
+    Private names are numbered as `_0`, `_1` and so on, and parameters as `p0`, `p1`. A parameter
+    with a default keeps its name, so only those may be passed by keyword.
     """
-    source = _HOST_ONLY_IMPORT.sub("", source).replace("TYPE_CHECKING", "_TYPE_CHECKING")
-    constants = re.findall(r"^(_\w+) = const\(", source, re.M)  # the compiler drops these names
+    source = _copy_imported_constants(_HOST_ONLY_IMPORT.sub("", source), read_module)
+    values = _constants(source)
+    source = unroll(source, values)
+    for name in values:
+        if not name.startswith("_"):
+            source = re.sub(rf"(?<![\w.]){name}\b", f"_{name}", source)
+    return _number_names(source)
+
+
+def _constants(source: str) -> dict[str, int]:
+    """The values of the module's `NAME = const(...)`."""
+    values: dict[str, int] = {}
+    for statement in ast.parse(source).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("const"), [value])):
+                values[name] = eval(ast.unparse(value), dict(values))
+    return values
+
+
+def _copy_imported_constants(source: str, read_module: Callable[[str], str | None]) -> str:
+    """Turn the import of a constant into its definition, which the compiler then inlines."""
+    lines = source.splitlines()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ImportFrom) and (other := read_module(node.module or "")):
+            values = _constants(_copy_imported_constants(other, read_module))
+            names = [alias.name for alias in node.names]
+            statements = [f"{name} = const({values[name]})" for name in names if name in values]
+            if others := [name for name in names if name not in values]:
+                statements.append(f"from {node.module} import {', '.join(others)}")
+            blanks = [""] * ((node.end_lineno or 0) - node.lineno)
+            lines[node.lineno - 1 : node.end_lineno] = ["; ".join(statements), *blanks]
+    return "\n".join(lines) + "\n"
+
+
+def _number_names(source: str) -> str:
+    constants = _constants(source)  # the compiler drops these names
     parameters = _numbered_parameters(ast.parse(source))
     numbers: dict[str, int] = {}
     tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))

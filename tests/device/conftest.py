@@ -2,7 +2,8 @@ import pytest
 
 from collarkit.compiler import compile_firmware, compile_source
 from collarkit.device import install
-from collarkit.firmware import FIRMWARE
+from collarkit.firmware import FIRMWARE, firmware_source
+from collarkit.slimming import slim
 
 
 @pytest.fixture
@@ -13,10 +14,10 @@ def newer_firmware(monkeypatch):
         app = app or (FIRMWARE / "collar" / "app.py").read_text("utf-8") + "\nNEWER = True\n"
         changed = {
             "__init__.mpy": compile_source('VERSION = "9"', "__init__.py", "x64"),
-            "app.mpy": compile_source(app, "app.py", "x64"),
+            "app.mpy": compile_source(slim(app, firmware_source), "app.py", "x64"),
         }
         for path, source in (others or {}).items():
-            changed[f"{path}.mpy"] = compile_source(source, f"{path}.py", "x64")
+            changed[f"{path}.mpy"] = compile_source(slim(source, firmware_source), path, "x64")
         monkeypatch.setattr(install, "compile_firmware", lambda a: compile_firmware(a) | changed)
 
     return release

@@ -11,7 +11,7 @@ import pytest
 from bleak import BleakClient, BleakScanner
 from bleak.exc import BleakError
 
-from collar.link import cipher
+from collar.link import cipher, radio_setup
 from collarkit.device import radio
 from collarkit.device.client import connect
 from collarkit.device.install import pair, push
@@ -137,12 +137,12 @@ async def visit(key, packets_of):
         device = await BleakScanner.find_device_by_filter(lambda *any: True, 20, **for_scanner)
         stream = asyncio.StreamReader()
         async with BleakClient(device, lambda _: stream.feed_eof(), **for_client) as client:
-            await client.start_notify(cipher.TO_HOST, lambda _, data: stream.feed_data(data))
-            await client.write_gatt_char(cipher.TO_COLLAR, bytes(16), response=False)
+            await client.start_notify(radio_setup.TO_HOST, lambda _, data: stream.feed_data(data))
+            await client.write_gatt_char(radio_setup.TO_COLLAR, bytes(16), response=False)
             nonces = bytes(16) + await stream.readexactly(16)
             for packet in packets_of(cipher.Direction(key, b"host", nonces, aes).seal):
                 with suppress(Exception):  # it may have been dropped already
-                    await client.write_gatt_char(cipher.TO_COLLAR, packet, response=False)
+                    await client.write_gatt_char(radio_setup.TO_COLLAR, packet, response=False)
             return await asyncio.wait_for(stream.read(), 20)  # which ends when it is dropped
 
 

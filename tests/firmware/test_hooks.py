@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from collarkit.activity.database import open_database
+from collarkit.activity.sync import sync
 from collarkit.device.client import connect
 from collarkit.device.install import flash
 from tests.collars import assert_one_line, events_until, hello, label_at, on_board, wait_for
@@ -57,10 +59,30 @@ def test_a_bad_hook_is_switched_off_and_costs_nothing_else(collar_factory, tmp_p
     with connect(virtual.port) as collar:
         events_until(collar, lambda event: event["kind"] == "minute")
         status = collar.ask("status")
+        # A minute's record has just loaded modules, which go at the collar's next idle turn.
+        wait_for(lambda: collar.ask("status")["heap_free"] > 32 * 1024, timeout=5)
     assert reason in status["faults"]["hooks"]
     assert (status["model"], status["lost"]) == ("starter", 0)
     assert virtual.supervisor.resets.count("watchdog") == ("hung" in reason)
-    assert status["heap_free"] > 32 * 1024
+
+
+@pytest.mark.parametrize("hang", ["time.sleep(3600)", "while True: pass"])
+def test_a_hook_that_hangs_does_not_cost_the_minute_under_way(collar_factory, tmp_path, hang):
+    virtual = collar_factory(speed=100)
+    source = f"""import time
+calls = []
+def on_label(label, sure):
+    calls.append(label)
+    if len(calls) == 40:
+        {hang}
+"""
+    (tmp_path / "bad.py").write_text(source)
+    flash(virtual.port, hooks=tmp_path / "bad.py")
+    wait_for(lambda: "watchdog" in virtual.supervisor.resets)
+    with connect(virtual.port) as collar:
+        sync(collar, tmp_path / "dogs.db")
+    with open_database(tmp_path / "dogs.db") as database:
+        assert (41 * 20,) in database.execute("SELECT n FROM epochs").fetchall()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,16 @@ from collarkit.device.client import connect
 from collarkit.device.install import push
 from collarkit.export.folder import load_model
 from collarkit.recordings.simulated import simulate_dog
-from tests.collars import LONG_WALK, events_until, hello, label_at, labels_of, of_kind, predicted
+from tests.collars import (
+    LONG_WALK,
+    events_until,
+    hello,
+    label_at,
+    labels_of,
+    of_kind,
+    predicted,
+    wait_for,
+)
 
 
 def on_battery(collar_factory, model, replay=LONG_WALK, **options):
@@ -24,6 +33,20 @@ def test_it_sleeps_between_drains_after_the_boot_window_and_loses_nothing(collar
     assert labels_of(events) == predicted(load_model("starter"), LONG_WALK)[:299]
     board = virtual.supervisor.kept
     assert 0.85 < board["slept_us"] / (board["now_us"] - 30e6) < 1
+
+
+def test_starter_is_awake_for_under_4_percent_of_the_time(collar_factory):
+    virtual = collar_factory(speed=100)
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="battery")
+    readings = []
+    start_us = virtual.supervisor.kept["now_us"]
+    for second in (90, 690):  # once the window after a command has closed
+        due_us = start_us + second * 1e6
+        wait_for(lambda due_us=due_us: virtual.supervisor.kept["now_us"] > due_us, timeout=60)
+        readings.append(virtual.supervisor.kept)
+    slept, passed = (readings[1][key] - readings[0][key] for key in ("slept_us", "now_us"))
+    assert 0.03 < 1 - slept / passed < 0.04
 
 
 def test_a_host_can_connect_at_boot_and_wake_a_sleeping_collar(collar_factory):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from collar.recording.packing import Packer
+from collar.sensor import sampler
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
 from collarkit.recordings.recording import fifo_bytes
@@ -58,6 +59,8 @@ def every_call():
     with noting_calls(loaded_firmware()) as packing:
         for second in SECONDS:
             Packer().block(bytearray(second), 100, False, 0)
+            for has_gyro in (0, 1):
+                sampler._place(bytearray(1200), bytearray(second), 10, 30, has_gyro)
     packing += [call for second in minutes_of_breathing() for call in second]
     return calls + packing
 

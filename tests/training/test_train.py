@@ -110,12 +110,19 @@ def test_movement_unlike_training_is_unknown(training, mean, spread):
 
 
 @pytest.mark.parametrize(("axis", "size"), [(0, 3), (1, 3), (2, 3), (3, 900), (4, 900), (5, 900)])
-def test_violence_along_one_axis_is_never_rest(axis, size):
+def test_violence_along_one_axis_is_never_rest(training, axis, size):
     still = simulate_dog(0, [("lying", 10)])
     samples = np.random.default_rng(0).normal([1, 0, 0, 0, 0, 0], 0.004, (1000, 6))
     samples[:, axis] += size * np.sin(2 * np.pi * 5 * still.times)
-    said = predict(load_model("starter"), replace(still, frames=to_frames(samples)))
-    assert "resting" not in said.labels
+    for model in (training.model, load_model("starter")):
+        if axis < 3 or model.needs_gyro:
+            said = predict(model, replace(still, frames=to_frames(samples)))
+            assert {"resting", "lying", "sitting", "standing"}.isdisjoint(said.labels)
+
+
+def test_starter_labels_a_file_that_has_no_gyro():
+    said = predict(load_model("starter"), without_gyro(simulate_dog(0, [("lying", 10)])))
+    assert set(said.labels) == {"resting"}
 
 
 def test_a_model_without_a_gyro_ignores_one_and_a_model_with_one_asks_for_it(training):

@@ -33,7 +33,7 @@ def loaded_firmware() -> dict[ModuleType, str]:
     return {
         module: Path(str(module.__file__)).read_text("utf-8")
         for name, module in list(sys.modules.items())
-        if name.startswith("collar.") and hasattr(module, "__file__")  # the host makes up one
+        if name.startswith("collar.")
     }
 
 

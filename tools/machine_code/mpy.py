@@ -1,28 +1,25 @@
 """Takes the viper functions' machine code out of a .mpy file (py/persistentcode.c, format 6)."""
 
-import ast
 import functools
 import io
 
 from collarkit.compiler import compile_source
+from collarkit.firmware import firmware_source
+from collarkit.slimming import slim
+from collarkit.unrolling import kernels
 
 _STR, _BYTES, _COMPLEX, _TUPLE = 5, 6, 9, 10
 _BYTECODE, _VIPER = 0, 2
 
 
 def kernel_names(source: str) -> list[str]:
-    return [
-        node.name
-        for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.FunctionDef)
-        and "micropython.viper" in map(ast.unparse, node.decorator_list)
-    ]
+    return [kernel.name for kernel in kernels(source)]
 
 
 @functools.cache
 def machine_code(source: str, arch: str) -> dict[str, bytes]:
     """Each of the module's kernels, by name."""
-    file = io.BytesIO(compile_source(source, "module.py", arch))
+    file = io.BytesIO(compile_source(slim(source, firmware_source), "module.py", arch))
     file.read(4)
     names, constants = _number(file), _number(file)
     for _ in range(names):

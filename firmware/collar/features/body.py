@@ -12,7 +12,7 @@ from micropython import const
 
 from collar.features.motion import BUZZ_LIMIT, Motion
 from collar.features.rhythm import STRIDE, correlate, describe
-from collar.pointers import ptr8, ptr32
+from collar.pointers import ptr8, ptr32, uint
 
 VERSION = 1
 
@@ -39,7 +39,7 @@ _GAIT_LEVEL = const(294)  # 0.08 g up and down
 _GAIT_RHYTHM = const(200)  # 0.63 between the highest and the lowest autocorrelation
 _SLIPPED = const(900)  # the chord of 25 degrees
 
-# Places in the group that `sharpness` writes.
+# Places in the group that `_sharpness` writes.
 _JERK_SECOND = const(2)
 _VIBRATION = const(4)
 _GRAVITY = const(5)
@@ -47,19 +47,18 @@ _BUZZ_OVER_LEVEL = const(229)  # on the levels' scale, three times what movement
 
 
 @micropython.viper
-def slide(window: ptr32, samples: ptr32, frame: ptr32, means: ptr32) -> int:
+def _slide(window: ptr32, samples: ptr32, frame: ptr32, means: ptr32) -> int:
     """Move the window on by a second and take its means."""
     channel = 0
     while channel < 6:
-        total = 20
-        i = channel
-        while i < 120:
-            old = window[i + 120]
-            new = samples[i + 12]
-            window[i] = old
-            window[i + 120] = new
-            total += old + new
-            i += 6
+        for k in range(0, 120, 6):
+            window[k] = window[k + 120]
+            window[k + 120] = samples[k + 12]
+        total = _LENGTH // 2
+        for k in range(0, 240, 6):
+            total += window[k]
+        window = ptr32(uint(window) + 4)
+        samples = ptr32(uint(samples) + 4)
         total //= _LENGTH
         means[channel] = total
         frame[channel if channel < 3 else channel + _SPIN - 3] = total - _ZERO
@@ -68,7 +67,7 @@ def slide(window: ptr32, samples: ptr32, frame: ptr32, means: ptr32) -> int:
 
 
 @micropython.viper
-def normalise(frame: ptr32, at: int) -> int:
+def _normalise(frame: ptr32, at: int) -> int:
     """Scale a vector to length 2048, or leave it zero. Returns the length that it had."""
     x = ((frame[at] + _HALF) & _MASK) - _HALF
     y = ((frame[at + 1] + _HALF) & _MASK) - _HALF
@@ -94,22 +93,22 @@ def normalise(frame: ptr32, at: int) -> int:
 
 
 @micropython.viper
-def find_side(window: ptr32, z: ptr32, frame: ptr32, means: ptr32) -> int:
+def _find_side(window: ptr32, z: ptr32, frame: ptr32, means: ptr32) -> int:
     """Side is up, crossed with the acceleration's covariance with the change of `up`."""
     x = 0
     y = 0
     w = 0
     total = 0
-    at = 6
-    i = 0
-    while i < _LENGTH - 2:
-        rise = (((z[i + 2] - z[i] + _HALF) & _MASK) - _HALF) >> 1
-        x += window[at] * rise
-        y += window[at + 1] * rise
-        w += window[at + 2] * rise
-        total += rise
-        at += 6
-        i += 1
+    end = uint(z) + (_LENGTH - 2) * 4
+    while uint(z) < end:
+        for k in range(2):
+            rise = (((z[k + 2] - z[k] + _HALF) & _MASK) - _HALF) >> 1
+            x = window[6 * k + 6] * rise + x
+            y = window[6 * k + 7] * rise + y
+            w = window[6 * k + 8] * rise + w
+            total += rise
+        window = ptr32(uint(window) + 2 * 24)
+        z = ptr32(uint(z) + 2 * 4)
     x -= means[0] * total
     y -= means[1] * total
     w -= means[2] * total
@@ -124,7 +123,7 @@ def find_side(window: ptr32, z: ptr32, frame: ptr32, means: ptr32) -> int:
 
 
 @micropython.viper
-def posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
+def _posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
     """Complete the frame, and describe how it lies to the sensor's axes and to standing."""
     distance = 1600
     lean = 0
@@ -171,7 +170,7 @@ def posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
 
 
 @micropython.viper
-def steady_forces(forces: ptr32, gravity: int, spin: int) -> int:
+def _steady_forces(forces: ptr32, gravity: int, spin: int) -> int:
     """Load and spin, beyond what a sensor's offset (0.15 g) and bias (50 deg/s) explain."""
     gravity = gravity - 10240 if gravity > 10240 else 10240 - gravity
     forces[0] = (gravity - 1536) >> 6 if gravity > 1536 else 0
@@ -180,7 +179,7 @@ def steady_forces(forces: ptr32, gravity: int, spin: int) -> int:
 
 
 @micropython.viper
-def follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: ptr32) -> int:
+def _follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: ptr32) -> int:
     """Learn the posture of a steady gait. It stands in for a missing or slipped calibration.
 
     Returns 1 if the standing posture has changed, and needs normalising.
@@ -225,7 +224,7 @@ def follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: p
 
 
 @micropython.viper
-def sharpness(out: ptr32, jerk: int, jolt: int, buzz: int, shapes: ptr32, frame: ptr32) -> int:
+def _sharpness(out: ptr32, jerk: int, jolt: int, buzz: int, shapes: ptr32, frame: ptr32) -> int:
     """Each second's mean and highest jerk, the window's vibration, and the direction of up.
 
     Vibration is zero unless the buzz is both strong and far more than the movement explains. So
@@ -272,8 +271,8 @@ class Features:
         frame = self._frame = array("i", [0] * (_STEADY_SECONDS + 1))
         for axis, mean in enumerate(standing or ()):
             frame[_CALIBRATION + axis] = frame[_STANDING + axis] = int(mean)
-        normalise(frame, _STANDING)
-        self._to_standing[_MEASURED] = 64 if normalise(frame, _CALIBRATION) else 0
+        _normalise(frame, _STANDING)
+        self._to_standing[_MEASURED] = 64 if _normalise(frame, _CALIBRATION) else 0
         self.restart()
 
     def restart(self) -> None:
@@ -282,26 +281,29 @@ class Features:
         self._frame[_STEADY_SECONDS] = 0
 
     def step(self, second: ptr8) -> None:
-        motion = self._motion
-        slide(self._window, motion.samples, self._frame, self._means)
+        _slide(self._window, self._motion.samples, self._frame, self._means)
         if self._has_a_second:
-            self._describe_window()
+            self._find_frame()
+            self._describe_rhythm()
         self._has_a_second = True
-        buzz, self._buzz = self._buzz + motion.buzz, motion.buzz
-        jerk = motion.jerk_sum // motion.jerk_count
-        strong_buzz = buzz if buzz > 2 * BUZZ_LIMIT else 0
-        sharpness(self._sharpness, jerk, motion.jerk_max, strong_buzz, self._shapes, self._frame)
+        buzz, self._buzz = self._buzz + self._motion.buzz, self._motion.buzz
+        self._describe_sharpness(self._motion, buzz if buzz > 2 * BUZZ_LIMIT else 0)
 
-    def _describe_window(self) -> None:
-        window, z = self._window, self._z
-        frame, means = self._frame, self._means
-        shapes, pairs = self._shapes, self.pairs
-        steady_forces(self._forces, normalise(frame, _UP), normalise(frame, _SPIN))
-        describe(z, window, frame, means, shapes, 0, 0)
-        find_side(window, z, frame, means)
-        normalise(frame, _SIDE)
-        posture(frame, self._to_axes, self._to_standing)
-        describe(z, window, frame, means, shapes, 1, 5)
-        correlate(z, pairs, self._correlations, len(pairs))  # type: ignore[arg-type]
-        if follow_gait(frame, shapes[0], self._correlations, self._to_standing):
-            normalise(frame, _STANDING)
+    def _find_frame(self) -> None:
+        frame = self._frame
+        _steady_forces(self._forces, _normalise(frame, _UP), _normalise(frame, _SPIN))
+        describe(self._z, 0, self._window, frame, self._means, self._shapes, 1)
+        _find_side(self._window, self._z, frame, self._means)
+        _normalise(frame, _SIDE)
+        _posture(frame, self._to_axes, self._to_standing)
+
+    def _describe_rhythm(self) -> None:
+        z, frame = self._z, self._frame
+        describe(z, 1, self._window, frame, self._means, self._shapes, 6)
+        correlate(z, z, self.pairs, self._correlations, len(self.pairs) // 3)
+        if _follow_gait(frame, self._shapes[0], self._correlations, self._to_standing):
+            _normalise(frame, _STANDING)
+
+    def _describe_sharpness(self, motion: Motion, strong_buzz: int) -> None:
+        jerk = motion.jerk_sum // motion.jerk_count
+        _sharpness(self._sharpness, jerk, motion.jerk_max, strong_buzz, self._shapes, self._frame)

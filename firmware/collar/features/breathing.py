@@ -11,7 +11,7 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.pointers import ptr32
+from collar.pointers import ptr32, uint
 
 _HALF = const(0x20000000)
 _MASK = const(0x3FFFFFFF)
@@ -38,27 +38,29 @@ _CLEAR = const(6700)  # a third of what a pure tone gives
 
 
 @micropython.viper
-def listen(samples: ptr32, state: ptr32, usable: int) -> int:
-    """Add a second of Motion's samples to the sums. One that is not `usable` counts as zeros."""
-    i = _HISTORY_END - 1
-    while i >= _HISTORY + 12:
-        state[i] = state[i - 12]
-        i -= 1
-    at = 12
-    out = _HISTORY + 9
-    while out >= _HISTORY:
+def _listen(state: ptr32, samples: ptr32, usable: int) -> int:
+    """Add a second of Motion's samples to the history. One not `usable` counts as zeros."""
+    newest = uint(state) + _HISTORY * 4
+    out = ptr32(uint(state) + (_HISTORY_END - 24) * 4)
+    while uint(out) >= newest:
+        for k in range(12):
+            out[k + 12] = out[k]
+        out = ptr32(uint(out) - 12 * 4)
+    out = ptr32(newest + 9 * 4)
+    while uint(out) >= newest:
         size = 0
-        axis = 0
-        while axis < 3:
-            i = at + axis
+        for k in range(3):
             total = (
-                samples[i] + samples[i + 6] + samples[i + 12] + samples[i + 18] + samples[i + 24]
+                samples[k + 12]
+                + samples[k + 18]
+                + samples[k + 24]
+                + samples[k + 30]
+                + samples[k + 36]
             )
-            step = total - state[_LAST + axis]
-            state[_LAST + axis] = total
-            state[out + axis] = step
-            size += step if step > 0 else 0 - step
-            axis += 1
+            step = total - state[_LAST + k]
+            state[_LAST + k] = total
+            out[k] = step
+            size = (step >> 24 | 1) * step + size  # times its sign
         # A step far beyond the usual ones is a knock or a shift, and the filter starts anew.
         limit = ((state[_USUAL_STEP] * 3) >> 5) + 8
         if usable:
@@ -66,52 +68,46 @@ def listen(samples: ptr32, state: ptr32, usable: int) -> int:
                 state[_USUAL_STEP] - (state[_USUAL_STEP] >> 5) + (size if size < limit else limit)
             )
             state[_USUAL_STEP] = usual if usual < 131072 else 131072
-        axis = 0
-        while axis < 3:
-            level = ((state[_LEVEL + axis] + _HALF) & _MASK) - _HALF
-            drift = ((state[_DRIFT + axis] + _HALF) & _MASK) - _HALF
-            if usable and size <= limit:
+        if usable and size <= limit:
+            axis = 0
+            while axis < 3:
+                level = ((state[_LEVEL + axis] + _HALF) & _MASK) - _HALF
+                drift = ((state[_DRIFT + axis] + _HALF) & _MASK) - _HALF
                 # Two high-pass filters in a row, which leave nothing of a steady drift.
-                level += ((((state[out + axis] + _HALF) & _MASK) - _HALF) << 5) - (
-                    (level + 4) >> 3
-                )
+                level += ((((out[axis] + _HALF) & _MASK) - _HALF) << 5) - ((level + 4) >> 3)
                 drift += (level - drift + 16) >> 5
-            else:
-                level = drift
-            state[_LEVEL + axis] = level
-            state[_DRIFT + axis] = drift
-            step = (level - drift + 32) >> 6
-            state[out + axis] = (
-                _LARGEST if step > _LARGEST else -_LARGEST if step < -_LARGEST else step
-            )
-            axis += 1
-        at += 30
-        out -= 3
-    i = _HISTORY
-    out = _SUMS if usable else _HISTORY
-    while out < _HISTORY:
-        state[out] = (
-            state[out]
-            + state[_HISTORY] * state[i]
-            + state[_HISTORY + 1] * state[i + 1]
-            + state[_HISTORY + 2] * state[i + 2]
-            + state[_HISTORY + 3] * state[i + 3]
-            + state[_HISTORY + 4] * state[i + 4]
-            + state[_HISTORY + 5] * state[i + 5]
-            + state[_HISTORY + 6] * state[i + 6]
-            + state[_HISTORY + 7] * state[i + 7]
-            + state[_HISTORY + 8] * state[i + 8]
-            + state[_HISTORY + 9] * state[i + 9]
-            + state[_HISTORY + 10] * state[i + 10]
-            + state[_HISTORY + 11] * state[i + 11]
-        )
-        i += 3
-        out += 1
+                state[_LEVEL + axis] = level
+                state[_DRIFT + axis] = drift
+                step = (level - drift + 32) >> 6
+                out[axis] = (
+                    _LARGEST if step > _LARGEST else -_LARGEST if step < -_LARGEST else step
+                )
+                axis += 1
+        else:
+            for k in range(3):
+                state[_LEVEL + k] = state[_DRIFT + k]
+                out[k] = 0
+        samples = ptr32(uint(samples) + 5 * 24)
+        out = ptr32(uint(out) - 3 * 4)
     return 0
 
 
 @micropython.viper
-def normalise_sums(state: ptr32) -> int:
+def _add_to_sums(state: ptr32, earlier: ptr32) -> int:
+    """Correlate the history's newest second with each lag. Pass the state as both."""
+    lag = 0
+    while lag <= _LAGS:
+        total = state[_SUMS + lag]
+        for k in range(_HISTORY, _HISTORY + 12):
+            total += state[k] * earlier[k]
+        state[_SUMS + lag] = total
+        earlier = ptr32(uint(earlier) + 3 * 4)
+        lag += 1
+    return 0
+
+
+@micropython.viper
+def _normalise_sums(state: ptr32) -> int:
     """Turn the sums into correlations, in 1024ths, that fade with the lag.
 
     Returns the mean square of the first ones before that fading, in 4096ths.
@@ -133,7 +129,7 @@ def normalise_sums(state: ptr32) -> int:
 
 
 @micropython.viper
-def fill_spectrum(state: ptr32, first: int) -> int:
+def _fill_spectrum(state: ptr32, first: int) -> int:
     """The power in some bins from `first` on, by Clenshaw's recurrence. A pure tone has 20,000."""
     index = first
     while index < first + _BINS_PER_S and index < _BINS:
@@ -156,7 +152,7 @@ def fill_spectrum(state: ptr32, first: int) -> int:
 
 
 @micropython.viper
-def find_rate(state: ptr32) -> int:
+def _find_rate(state: ptr32) -> int:
     """Breaths a minute, or 0 if no peak is clear."""
     best = _SPECTRUM + 1
     i = best
@@ -189,7 +185,7 @@ def find_rate(state: ptr32) -> int:
 
 
 @micropython.viper
-def clear_minute(state: ptr32) -> int:
+def _clear_minute(state: ptr32) -> int:
     i = _SUMS
     while i < _HISTORY_END:
         state[i] = 0
@@ -206,7 +202,7 @@ class Breathing:
         self.clear()
 
     def clear(self) -> None:
-        clear_minute(self._state)
+        _clear_minute(self._state)
         self._seconds = self._usable_seconds = self._mean_square = 0
 
     def add(self, samples: "ptr32 | None", usable: bool) -> None:
@@ -215,11 +211,13 @@ class Breathing:
         self._seconds += 1
         if analysed >= 0:
             if not analysed:
-                self._mean_square = normalise_sums(self._state)
-            fill_spectrum(self._state, analysed * _BINS_PER_S)
+                self._mean_square = _normalise_sums(self._state)
+            _fill_spectrum(self._state, analysed * _BINS_PER_S)
         elif samples:
-            listen(samples, self._state, int(usable))
-            self._usable_seconds += usable
+            _listen(self._state, samples, int(usable))
+            if usable:
+                _add_to_sums(self._state, self._state)
+                self._usable_seconds += 1
 
     def measures(self) -> "tuple[int, int | None]":
         """The sign of life, and the breaths a minute if they are clear.
@@ -230,4 +228,4 @@ class Breathing:
             self.add(None, False)
         life = self._mean_square * self._usable_seconds // _LISTENING_S
         enough = self._usable_seconds * 2 > _LISTENING_S
-        return life, (find_rate(self._state) or None) if enough else None
+        return life, (_find_rate(self._state) or None) if enough else None

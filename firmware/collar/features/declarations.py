@@ -52,15 +52,15 @@ def body() -> "Declaration":
         ("skew", PLAIN),
     )
 
-    def along_axes(names: "tuple[str, ...]", traits: int) -> list[tuple[str, int]]:
+    def _along_axes(names: "tuple[str, ...]", traits: int) -> list[tuple[str, int]]:
         return [
             (name + "_" + "xyz"[i], traits | ALONG_AXIS[i]) for name in names for i in range(3)
         ]
 
     return [
         [(channel + "_" + shape, traits) for channel in _CHANNELS for shape, traits in shapes],
-        along_axes(("tilt", "heading", "across"), PLAIN),
-        along_axes(("tilt_from_standing", "turn_from_standing"), FROM_STANDING)
+        _along_axes(("tilt", "heading", "across"), PLAIN),
+        _along_axes(("tilt_from_standing", "turn_from_standing"), FROM_STANDING)
         + [(name + "_from_standing", FROM_STANDING) for name in ("angle", "lean", "sway")]
         + [("standing_measured", FROM_STANDING)],
         [("load", WATCHED), ("spin", WATCHED)],

@@ -8,7 +8,7 @@ from array import array
 import micropython
 from micropython import const
 
-from collar.pointers import ptr8, ptr32
+from collar.pointers import ptr8, ptr32, uint
 
 SAMPLES_PER_S = const(20)
 JERK_UNIT = const(1024)  # counts of jerk in one g/s
@@ -28,100 +28,91 @@ def jerk_counts(g_per_s: float) -> int:
 
 
 @micropython.viper
-def decimate(second: ptr8, samples: ptr32) -> int:
+def _decimate(second: ptr8, samples: ptr32) -> int:
     """Sum each five frames into `samples`. Returns 1 if the acceleration never changed."""
-    i = 0
-    while i < _KEPT:
-        samples[i] = samples[i + 120]
-        i += 1
-    i = 0
-    out = _KEPT
-    while out < _END:
-        end = i + 12
-        while i < end:
-            high = (
-                (second[i] ^ 128)
-                + (second[i + 12] ^ 128)
-                + (second[i + 24] ^ 128)
-                + (second[i + 36] ^ 128)
-                + (second[i + 48] ^ 128)
+    for k in range(_KEPT):
+        samples[k] = samples[k + 120]
+    start = uint(samples) + _KEPT * 4
+    end = start + 120 * 4
+    samples = ptr32(start)
+    while uint(samples) < end:
+        for k in range(0, 12, 2):
+            samples[k // 2] = (
+                (
+                    (second[k] ^ 128)
+                    + (second[k + 12] ^ 128)
+                    + (second[k + 24] ^ 128)
+                    + (second[k + 36] ^ 128)
+                    + (second[k + 48] ^ 128)
+                )
+                * 256
+                + second[k + 1]
+                + second[k + 13]
+                + second[k + 25]
+                + second[k + 37]
+                + second[k + 49]
             )
-            samples[out] = (
-                (high << 8)
-                + second[i + 1]
-                + second[i + 13]
-                + second[i + 25]
-                + second[i + 37]
-                + second[i + 49]
-            )
-            out += 1
-            i += 2
-        i += 48
-    i = _KEPT + 6
-    while i < _END:
-        if samples[i] != samples[i - 6] or samples[i + 1] != samples[i - 5]:
+        second = ptr8(uint(second) + 5 * 12)
+        samples = ptr32(uint(samples) + 24)
+    samples = ptr32(start)
+    while uint(samples) + 24 < end:
+        if samples[0] != samples[6] or samples[1] != samples[7] or samples[2] != samples[8]:
             return 0
-        if samples[i + 2] != samples[i - 4]:
-            return 0
-        i += 6
+        samples = ptr32(uint(samples) + 24)
     return 1
 
 
 @micropython.viper
-def buzz(second: ptr8) -> int:
+def _buzz(second: ptr8) -> int:
     """How much moves above 10 Hz, which the sums of five frames hide.
 
     It is the total size of two second differences in each ten frames, over the three axes.
     """
     total = 0
-    i = 0
-    while i < 1200:
-        end = i + 6
-        while i < end:
-            b = ((second[i + 12] ^ 128) << 8) + second[i + 13]
-            c = ((second[i + 24] ^ 128) << 8) + second[i + 25]
-            a = ((second[i] ^ 128) << 8) + second[i + 1] - b - b + c
-            d = ((second[i + 36] ^ 128) << 8) + second[i + 37] - c - c + b
-            total += (a if a > 0 else 0 - a) + (d if d > 0 else 0 - d)
-            i += 2
-        i += 114
+    end = uint(second) + 1200
+    while uint(second) < end:
+        for k in range(0, 6, 2):
+            b = (second[k + 12] ^ 128) * 256 + second[k + 13]
+            c = (second[k + 24] ^ 128) * 256 + second[k + 25]
+            a = (second[k] ^ 128) * 256 + second[k + 1] - b - b + c
+            d = (second[k + 36] ^ 128) * 256 + second[k + 37] - c - c + b
+            total = (a >> 20 | 1) * a + (d >> 20 | 1) * d + total  # each times its sign
+        second = ptr8(uint(second) + 10 * 12)
     return total
 
 
 @micropython.viper
-def measure(samples: ptr32, totals: ptr32, fresh: int) -> int:
+def _measure(samples: ptr32, totals: ptr32, fresh: int) -> int:
     """Total the lengths of jerk and rotation, and count the jerks: a `fresh` second has 18."""
     jerk_count = 0
     jerk_sum = 0
     jerk_max = 0
     still_count = 0
     gyro_sum = 0
-    i = _KEPT
+    first_jerk = uint(samples) + fresh * (_KEPT * 4)
+    end = uint(samples) + 120 * 4
     is_gyro = 0
-    while i < _END:
-        x = samples[i] - ZERO
-        y = samples[i + 1] - ZERO
-        z = samples[i + 2] - ZERO
+    while uint(samples) < end:
+        x = samples[_KEPT] - ZERO
+        y = samples[_KEPT + 1] - ZERO
+        z = samples[_KEPT + 2] - ZERO
         if not is_gyro:
             # Testing the range first keeps the squares from overflowing.
-            near = ((x + 16384) | (y + 16384) | (z + 16384)) >> 15 == 0
-            if near and x * x + y * y + z * z < _STILL * _STILL:
+            far = ((x + 16384) | (y + 16384) | (z + 16384)) >> 15
+            if not far and x * x + y * y + z * z < _STILL * _STILL:
                 still_count += 1
-            x -= samples[i - 12] - ZERO
-            y -= samples[i - 11] - ZERO
-            z -= samples[i - 10] - ZERO
-        if x < 0:
-            x = 0 - x
-        if y < 0:
-            y = 0 - y
-        if z < 0:
-            z = 0 - z
+            x = samples[_KEPT] - samples[0]
+            y = samples[_KEPT + 1] - samples[1]
+            z = samples[_KEPT + 2] - samples[2]
+        x = (x >> 20 | 1) * x  # each times its sign
+        y = (y >> 20 | 1) * y
+        z = (z >> 20 | 1) * z
         shift = 0
-        while (x | y | z) >> shift > 16383:
+        while (x | y | z) >> 14:
+            x >>= 1
+            y >>= 1
+            z >>= 1
             shift += 1
-        x >>= shift
-        y >>= shift
-        z >>= shift
         length = x + y + z
         if length:
             # Newton's square root, from a guess that is within 30%.
@@ -132,13 +123,13 @@ def measure(samples: ptr32, totals: ptr32, fresh: int) -> int:
             length <<= shift
         if is_gyro:
             gyro_sum += length
-        elif i >= 24 or not fresh:
+        elif uint(samples) >= first_jerk:
             jerk_count += 1
             jerk_sum += length
             if length > jerk_max:
                 jerk_max = length
         is_gyro ^= 1
-        i += 3
+        samples = ptr32(uint(samples) + 3 * 4)
     totals[_JERK_SUM] = jerk_sum
     totals[_JERK_MAX] = jerk_max
     totals[_STILL_COUNT] = still_count
@@ -166,10 +157,10 @@ class Motion:
 
     def step(self, second: ptr8) -> None:
         totals = self._totals
-        self.frozen = decimate(second, self.samples) == 1
-        self.jerk_count = measure(self.samples, totals, self._fresh)
+        self.frozen = _decimate(second, self.samples) == 1
+        self.jerk_count = _measure(self.samples, totals, self._fresh)
         self._fresh = 0
-        self.buzz = buzz(second)
+        self.buzz = _buzz(second)
         self.jerk_sum = totals[_JERK_SUM]
         self.jerk_max = totals[_JERK_MAX]
         self.still_count = totals[_STILL_COUNT]

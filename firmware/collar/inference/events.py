@@ -12,7 +12,7 @@ from micropython import const
 from collar.frames import RATE_HZ
 from collar.inference import forest
 from collar.inference.pipeline import UNKNOWN
-from collar.pointers import ptr8, ptr32
+from collar.pointers import ptr8, ptr32, uint
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -48,61 +48,64 @@ _SUMS = const(2)
 @micropython.viper
 def add_to_history(history: ptr32, values: ptr32, sources: ptr8, is_first: int) -> int:
     """The first window after a gap also stands in for those before it."""
-    i = 0
-    while i < _NEWEST:
-        history[i] = values[sources[i - i // _ROW * _ROW]] if is_first else history[i + _ROW]
-        i += 1
-    while i < HISTORY_SIZE:
-        history[i] = values[sources[i - _NEWEST]]
-        i += 1
+    newest = uint(history) + _NEWEST * 4
+    while uint(history) <= newest:
+        if is_first or uint(history) == newest:
+            for k in range(_ROW):
+                history[k] = values[sources[k]]
+        else:
+            for k in range(_ROW):
+                history[k] = history[k + _ROW]
+        history = ptr32(uint(history) + _ROW * 4)
     return 0
 
 
 @micropython.viper
-def describe_context(history: ptr32, rows: ptr8, context: ptr32) -> int:
+def describe_context(context: ptr32, history: ptr32, rows: ptr8) -> int:
     """Levels and tilt in three windows, the change of posture in five pairs, and sharpness."""
-    out = 0
     at = 0
     while at < 3:
-        i = (rows[at] & 255) * _ROW  # the masks make these signed for numba
-        end = i + _TILT
-        while i <= end:
-            context[out] = history[i]
-            out += 1
-            i += 1
+        row = ptr32(uint(history) + rows[at] * (_ROW * 4))
+        for k in range(_TILT + 1):
+            context[k] = row[k]
+        context = ptr32(uint(context) + (_TILT + 1) * 4)
         at += 1
     while at < 13:
-        before = (rows[at] & 255) * _ROW
-        after = (rows[at + 1] & 255) * _ROW
-        context[out] = _NO_CHANGE + history[after + _TILT] - history[before + _TILT]
+        before = ptr32(uint(history) + rows[at] * (_ROW * 4))
+        after = ptr32(uint(history) + rows[at + 1] * (_ROW * 4))
+        context[0] = _NO_CHANGE + after[_TILT] - before[_TILT]
         square = 64
-        i = _GRAVITY
-        while i < _GRAVITY + 3:
-            change = history[after + i] - history[before + i]
+        for k in range(_GRAVITY, _GRAVITY + 3):
+            change = after[k] - before[k]
             square += change * change
-            i += 1
         octaves = 0
         while square >= 128:
             square >>= 1
             octaves += 1
-        context[out + 1] = (octaves << 6) + square - 64
-        out += 2
+        context[1] = (octaves << 6) + square - 64
+        context = ptr32(uint(context) + 2 * 4)
         at += 2
 
     first = history[_JUDGED + _JOLT_FIRST]
     second = history[_JUDGED + _JOLT_SECOND]
-    context[out] = first if first > second else second
+    context[0] = first if first > second else second
     first = history[_JUDGED + _JERK_FIRST]
     second = history[_JUDGED + _JERK_SECOND]
     jerk = first if first > second else second
-    context[out + 1] = jerk
-    context[out + 2] = _NO_CHANGE + jerk - history[_JUDGED - _ROW + _JERK_FIRST]
-    context[out + 3] = _NO_CHANGE + jerk - history[_NEWEST + _JERK_SECOND]
+    context[1] = jerk
+    context[2] = _NO_CHANGE + jerk - history[_JUDGED - _ROW + _JERK_FIRST]
+    context[3] = _NO_CHANGE + jerk - history[_NEWEST + _JERK_SECOND]
     return 0
 
 
 @micropython.viper
-def keep_features(inputs: ptr32, values: ptr32, count: int) -> int:
+def _keep_features(inputs: ptr32, values: ptr32, count: int) -> int:
+    while count >= 10:
+        for k in range(10):
+            inputs[CONTEXT_SIZE + k] = values[k]
+        inputs = ptr32(uint(inputs) + 10 * 4)
+        values = ptr32(uint(values) + 10 * 4)
+        count -= 10
     while count:
         count -= 1
         inputs[CONTEXT_SIZE + count] = values[count]
@@ -110,7 +113,7 @@ def keep_features(inputs: ptr32, values: ptr32, count: int) -> int:
 
 
 @micropython.viper
-def follow_run(scores: ptr32, run: ptr32, least_windows: ptr8, count: int, judged: int) -> int:
+def _follow_run(scores: ptr32, run: ptr32, least_windows: ptr8, count: int, judged: int) -> int:
     """Add a window to the run, or end the run. A window that was not `judged` ends it.
 
     For a run that ends as an event, returns windows << 14 | event << 7 | confidence. Otherwise 0.
@@ -147,7 +150,7 @@ def follow_run(scores: ptr32, run: ptr32, least_windows: ptr8, count: int, judge
 
 
 @micropython.viper
-def best_of_kind(weights: ptr32, is_event: ptr8, count: int, kind: int) -> int:
+def _best_of_kind(weights: ptr32, is_event: ptr8, count: int, kind: int) -> int:
     """The heaviest label whose `is_event` is `kind`, or 0 if no such label has any weight.
 
     Returns its index << 14 | its percent of that kind's weight << 7 | its percent of all weight.
@@ -206,16 +209,16 @@ class EventLabeller:
         self.confidence = self.lasting_confidence = 0
 
     def step(self, values: "Any", live: bool) -> None:
-        labeller, model = self._labeller, self._model
-        labeller.step(values, live)
+        self._labeller.step(values, live)
         self.event = None
         self.judge(values, self._newest is not None and self._newest_is_known, 1)
-        keep_features(self._inputs, values, model.FEATURE_COUNT)
-        self._newest, self._newest_is_known = values, labeller.confidence > 0
-
+        _keep_features(self._inputs, values, self._model.FEATURE_COUNT)
+        self._newest, self._newest_is_known = values, self._labeller.confidence > 0
         # A strange or frozen window is no event, and has no label.
-        count = len(model.LABELS) if self._newest_is_known else 0
-        best = best_of_kind(labeller.belief, model.IS_EVENT, count, 0)
+        self._choose_label(self._model, len(self._model.LABELS) if self._newest_is_known else 0)
+
+    def _choose_label(self, model: "Any", count: int) -> None:
+        best = _best_of_kind(self._labeller.belief, model.IS_EVENT, count, 0)
         if best or not count:  # otherwise an event hides the lasting label, which stays
             is_sure = best and best >> 7 & 127 >= model.MIN_CONFIDENCE
             self.lasting_label = model.LABELS[best >> 14] if is_sure else UNKNOWN
@@ -223,22 +226,25 @@ class EventLabeller:
         self.confidence = self.lasting_confidence = best & 127
 
         # An event's label is taken from this window alone, since smoothing would lose it.
-        best = best_of_kind(self.scores, model.IS_EVENT, count, 1)
+        best = _best_of_kind(self.scores, model.IS_EVENT, count, 1)
         is_sure = best & 127 >= model.EVENT_MIN_CONFIDENCE
-        if is_sure and best & 127 > best_of_kind(self.scores, model.IS_EVENT, count, 0) & 127:
+        if is_sure and best & 127 > _best_of_kind(self.scores, model.IS_EVENT, count, 0) & 127:
             self.label, self.confidence = model.LABELS[best >> 14], best & 127
 
     def judge(self, following: "Any", is_known: bool, windows_ago: int) -> None:
         """Judge the window that waits, given the values of the one that follows it."""
-        model, scores = self._model, self.event_scores
-        add_to_history(self._history, following, model.EVENT_SOURCES, 0 if self._newest else 1)
+        add_to_history(self._history, following, self._model.EVENT_SOURCES, int(not self._newest))
         if is_known:
-            describe_context(self._history, CONTEXT_ROWS, self._inputs)  # type: ignore[arg-type]
-            forest.score(self._inputs, model.EVENT_TABLE, scores)
-        least = model.EVENT_LEAST_WINDOWS
-        found = follow_run(scores, self._run, least, len(least), int(is_known))
+            describe_context(self._inputs, self._history, CONTEXT_ROWS)
+            forest.score(self._inputs, self._model.EVENT_TABLE, self.event_scores)
+        self._end_or_extend_run(int(is_known), windows_ago)
+
+    def _end_or_extend_run(self, judged: int, windows_ago: int) -> None:
+        least = self._model.EVENT_LEAST_WINDOWS
+        found = _follow_run(self.event_scores, self._run, least, len(least), judged)
         if found:
-            self.event, self.event_confidence = model.EVENT_LABELS[found >> 7 & 127], found & 127
+            self.event = self._model.EVENT_LABELS[found >> 7 & 127]
+            self.event_confidence = found & 127
             # Each window stands for its middle second, and the run ended a window earlier.
             self.end_ago = (windows_ago + 1) * RATE_HZ + RATE_HZ // 2
             self.start_ago = self.end_ago + (found >> 14) * RATE_HZ

@@ -16,84 +16,101 @@
 import micropython
 from micropython import const
 
-from collar.pointers import ptr8, ptr32
+from collar.pointers import ptr8, ptr32, uint
 
 STRANGE = const(4096)
 
 
 @micropython.viper
 def score(values: ptr32, table: ptr8, work: ptr32) -> int:
-    labels = table[0] & 255  # the mask makes it signed for numba, which would mix in floats
-    end = labels + table[1]
-    at = 6
+    """`values` and `table` are in registers, so `values` also serves to move along `work`."""
+    head = ptr8(uint(table))
+    labels = head[0] & 255  # the mask makes it signed for numba, which would mix in floats
+    columns = uint(work) + labels * 4
+    columns_end = columns + head[1] * 4
     i = 0
     while i < labels:
         work[i] = 0
         i += 1
+    table = ptr8(uint(head) + 6)
+    out = ptr32(columns)
     offset = 0
-    while i < end:
-        work[i] = values[table[at]]
-        offset -= work[i] << 7
-        at += 1
-        i += 1
+    while uint(out) < columns_end:
+        for k in range(4):
+            out[k] = values[table[k]]
+        for k in range(4):
+            offset += out[k]
+        table = ptr8(uint(table) + 4)
+        out = ptr32(uint(out) + 4 * 4)
 
-    bank = table[2] * (end - labels + 4)
-    trees_at = at + bank
-    if table[5]:
-        if work[table[5]]:
-            at += bank
-        trees_at += bank
-    out = end
-    while out < end + table[2]:
-        total = offset
-        i = labels
-        while i < end:
-            total += (
-                table[at] * work[i]
-                + table[at + 1] * work[i + 1]
-                + table[at + 2] * work[i + 2]
-                + table[at + 3] * work[i + 3]
-            )
-            at += 4
-            i += 4
-        total >>= table[at]
-        total += ((table[at + 1] - 128) << 16) + table[at + 2] * 256 + table[at + 3]
-        work[out] = 0 if total < 0 else 65535 if total > 65535 else total
-        at += 4
-        out += 1
+    bank_bytes = head[2] * ((head[1] & 255) + 4)
+    next_tree = uint(table) + bank_bytes
+    if head[5]:
+        if work[head[5]]:
+            table = ptr8(next_tree)
+        next_tree += bank_bytes
+    while uint(out) < columns_end + head[2] * 4:
+        total = offset * -128
+        values = ptr32(columns)
+        while uint(values) + 16 * 4 <= columns_end:
+            for k in range(16):
+                total += table[k] * values[k]
+            table = ptr8(uint(table) + 16)
+            values = ptr32(uint(values) + 16 * 4)
+        while uint(values) < columns_end:
+            for k in range(4):
+                total += table[k] * values[k]
+            table = ptr8(uint(table) + 4)
+            values = ptr32(uint(values) + 4 * 4)
+        total >>= table[0]
+        total += ((table[1] - 128) << 16) + table[2] * 256 + table[3]
+        out[0] = 0 if total < 0 else 65535 if total > 65535 else total
+        table = ptr8(uint(table) + 4)
+        out = ptr32(uint(out) + 4)
 
-    trees = table[3] & 255
+    trees = head[3] & 255
     while trees:
-        at = trees_at + 2
-        trees_at = at + table[at - 2] * 256 + table[at - 1]
-        while table[at]:
-            if work[table[at]] > table[at + 1] * 256 + table[at + 2]:
-                at += table[at + 3] * 256 + table[at + 4]
-            at += 5
-        i = 0
-        while i < labels:
-            at += 1
-            work[i] = work[i] + table[at]
-            i += 1
+        table = ptr8(next_tree)
+        next_tree += table[0] * 256 + table[1] + 2
+        table = ptr8(uint(table) + 2)
+        values = ptr32(uint(work))
+        while table[0]:
+            if values[table[0]] > table[1] * 256 + table[2]:
+                table = ptr8(uint(table) + (table[3] * 256 + table[4]))
+            table = ptr8(uint(table) + 5)
+        while uint(values) + 3 * 4 <= columns:
+            for k in range(3):
+                values[k] = values[k] + table[k + 1]
+            table = ptr8(uint(table) + 3)
+            values = ptr32(uint(values) + 3 * 4)
+        while uint(values) < columns:
+            values[0] = values[0] + table[1]
+            table = ptr8(uint(table) + 1)
+            values = ptr32(uint(values) + 4)
         trees -= 1
+    if not head[4]:
+        return 0
 
     # The best label stands only if the window is near the limits that training found for it.
+    values = ptr32(uint(work))
     best = 0
     i = 1
     while i < labels:
-        if work[i] > work[best]:
+        if values[i] > values[best]:
             best = i
         i += 1
-    at = trees_at + best * table[4] * 6
-    end = at + table[4] * 6
+    table = ptr8(next_tree + best * head[4] * 6)
+    end = uint(table) + head[4] * 6
     strangeness = 0
-    while at < end and strangeness <= STRANGE:
-        total = work[table[at]]
-        below = table[at + 1] * 256 + table[at + 2] - total
-        above = total - table[at + 3] * 256 - table[at + 4]
+    while uint(table) < end:
+        total = values[table[0]]
+        below = table[1] * 256 + table[2] - total
+        above = total - (table[3] * 256 + table[4])
         if below > 0 or above > 0:
-            strangeness += (below if below > 0 else above) * table[at + 5]
-        at += 6
+            strangeness += (below if below > 0 else above) * table[5]
+            if strangeness > STRANGE:
+                break
+        table = ptr8(uint(table) + 6)
     while strangeness > STRANGE and labels:
         labels -= 1
         work[labels] = 0

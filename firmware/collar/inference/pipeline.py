@@ -22,23 +22,11 @@ if TYPE_CHECKING:
 
 UNKNOWN = "unknown"
 DEFAULT_REST_JERK = jerk_counts(REST_JERK)
-# By the names that models give them.
-FEATURE_SETS = {
-    "jerk": "collar.features.jerk",
-    "body": "collar.features.body",
-    "kumpulainen": "collar.features.published.kumpulainen",
-    "quaternion": "collar.features.published.quaternion",
-}
-_KERNELS = {
-    "forest": "collar.inference.forest",
-    "quadratic": "collar.inference.quadratic",
-    "events": "collar.inference.events",
-}
 _ONE = const(4096)
 
 
 @micropython.viper
-def decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
+def _decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
     """Blend the scores into the belief, of which `smoothing` 256ths stay.
 
     Returns the best label's index times 128, plus its confidence in percent.
@@ -63,22 +51,6 @@ def decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
     return (best << 7) + (belief[best] * 100 + (believed >> 1)) // believed
 
 
-def _import(modules: dict[str, str], name: str) -> "Any":
-    """Only when a model needs it: an ESP32 has little room for machine code, and frees none."""
-    if name not in modules:
-        raise ValueError("the model needs `%s`, which this firmware lacks" % name)
-    return __import__(modules[name], None, None, ("_",))
-
-
-def standing_for(assumed: "Any", measured: "Any") -> "Any":
-    """Features that subtract the standing posture must get what they got in training.
-
-    Such a model assumes zeros if it was trained uncalibrated, and then ignores a calibration.
-    Otherwise it assumes its training dogs' mean posture, until the collar is calibrated.
-    """
-    return assumed if assumed and (measured is None or not any(assumed)) else measured
-
-
 class Windows:
     """Turns seconds into the `values` of each window's features.
 
@@ -86,7 +58,9 @@ class Windows:
     """
 
     def __init__(self, feature_set: str, standing: "Sequence[int] | None", rest_jerk: int) -> None:
-        module = _import(FEATURE_SETS, feature_set)
+        from collar.inference import parts
+
+        module = parts.load(parts.FEATURE_SETS, feature_set)
         self.version: int = module.VERSION
         self.motion = Motion()
         self.features = module.Features(self.motion, standing, rest_jerk)
@@ -139,7 +113,7 @@ class Labeller:
 
     def restart(self) -> None:
         """Forget the windows so far."""
-        self.label = UNKNOWN
+        self.label = self.lasting_label = UNKNOWN
         self.confidence = 0
         self._belief_kept = 0
 
@@ -147,24 +121,26 @@ class Labeller:
         decision = 0
         if live:
             self._score(values, self._table, self.scores)
-            decision = decide(self.scores, self.belief, len(self._labels), self._belief_kept)
+            decision = _decide(self.scores, self.belief, len(self._labels), self._belief_kept)
         if not decision:
             self.restart()
             return
         self._belief_kept = self._smoothing
         self.confidence = decision & 127
         sure = self.confidence >= self._min_confidence
-        self.label = self._labels[decision >> 7] if sure else UNKNOWN
+        self.label = self.lasting_label = self._labels[decision >> 7] if sure else UNKNOWN
 
 
 def labeller_of(model: "Any") -> "Any":
     """The Labeller for a model's module, inside an EventLabeller if the model has events."""
-    score = (_import(_KERNELS, model.KERNEL) if model.KERNEL else model).score
+    from collar.inference import parts
+
+    score = (parts.load(parts.KERNELS, model.KERNEL) if model.KERNEL else model).score
     labeller = Labeller(
         model.LABELS, score, model.TABLE, model.SCRATCH, model.SMOOTHING, model.MIN_CONFIDENCE
     )
     if hasattr(model, "EVENT_LABELS"):
-        return _import(_KERNELS, "events").EventLabeller(labeller, model)
+        return parts.load(parts.KERNELS, "events").EventLabeller(labeller, model)
     return labeller
 
 
@@ -177,17 +153,11 @@ class Pipeline:
         standing: "Sequence[int] | None" = None,
         rest_jerk: int = DEFAULT_REST_JERK,
     ) -> None:
-        standing = standing_for(getattr(model, "ASSUMED_STANDING", None), standing)
+        from collar.inference import parts
+
+        standing = parts.standing_for(getattr(model, "ASSUMED_STANDING", None), standing)
         self.windows = Windows(model.FEATURES, standing, rest_jerk)
-        if self.windows.version != model.FEATURES_VERSION:
-            raise ValueError(
-                "the model was made for version %d of the `%s` features, and this firmware has %d"
-                % (model.FEATURES_VERSION, model.FEATURES, self.windows.version)
-            )
-        if len(self.windows.values) < getattr(model, "FEATURE_COUNT", 0):
-            raise ValueError("the model needs features that this firmware lacks")
-        if hasattr(model, "CORRELATED"):
-            self.windows.features.pairs = model.CORRELATED  # fewer, to pay for the event forest
+        parts.fit_windows(self.windows, model)
         self.labeller = labeller_of(model)
 
     def restart(self) -> None:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Epoch = dict[str, Any]  # by the names in FIELDS
+    Model = tuple[int, Sequence[str], str, str]  # its first code, labels, name and file
+    Event = tuple[int, int, int]  # its code, start in seconds from the epoch's, and length
 
 VERSION = const(2)
 
@@ -27,6 +29,7 @@ EPOCH = const(2)  # the fields, then the bouts in order
 UNORDERED_EPOCH = const(3)  # in version 1 only: the fields, then each label's total
 LABEL = const(4)  # JSON: a code, and the label, model and model file that it stands for
 EVENTS = const(5)  # those that were reported during the epoch before it
+BATTERY = const(6)  # the cell's millivolts at the end of the epoch before it
 
 HEAD_BYTES = const(2)
 CHECKSUM_BYTES = const(2)
@@ -111,6 +114,28 @@ def json_record(kind: int, value: object) -> bytes:
     return record(kind, json.dumps(value, separators=(",", ":")).encode())
 
 
+def label_records(models: "Sequence[Model]", codes: "Sequence[int]") -> dict[int, bytes]:
+    """The record that explains each of these codes."""
+    return {
+        code: json_record(LABEL, (code, label, name, file))
+        for first_code, labels, name, file in models
+        for code, label in enumerate(labels, first_code)
+        if code in codes
+    }
+
+
+def epoch_records(
+    fields: bytes, codes: "Sequence[int]", events: "Sequence[Event]", battery_mv: "int | None"
+) -> bytes:
+    """An epoch's record, from its packed fields and each second's code, and those that follow."""
+    records = record(EPOCH, fields + pack_bouts(codes))
+    if events:
+        records += record(EVENTS, pack_events(events))
+    if battery_mv:
+        records += record(BATTERY, battery_mv.to_bytes(2, "little"))
+    return records
+
+
 def fields_size(version: int = VERSION) -> int:
     """The bytes that an epoch's payload begins with, before its bouts."""
     return (sum(field.bits for field in FIELDS if field.since_version <= version) + 7) // 8
@@ -179,8 +204,7 @@ def unpack_bouts(packed: bytes, version: int) -> list[list[int]]:
     return bouts
 
 
-def pack_events(events: "Sequence[tuple[int, int, int]]") -> bytes:
-    """Each is a code, its start in seconds from the start of the epoch, and its length."""
+def pack_events(events: "Sequence[Event]") -> bytes:
     packed = bytearray()
     for code, start_s, seconds in events:
         early_s = max(_EARLIEST_EVENT_S - start_s, 0)
@@ -190,7 +214,7 @@ def pack_events(events: "Sequence[tuple[int, int, int]]") -> bytes:
     return bytes(packed)
 
 
-def unpack_events(packed: bytes) -> list[tuple[int, int, int]]:
+def unpack_events(packed: bytes) -> "list[Event]":
     starts = range(0, len(packed) - 2, 3)
     return [(packed[at], packed[at + 1] + _EARLIEST_EVENT_S, packed[at + 2]) for at in starts]
 

@@ -2,13 +2,12 @@
 
 from micropython import const
 
-from collar.journal.store import position_of
+from collar.journal.files import mark_synced, position_of
 from collar.link.protocol import to_base64
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collar.journal.diary import Diary
-    from collar.journal.store import Store
     from collar.link.protocol import Fields, Steps
 
 _REPLY_BYTES = const(384)
@@ -29,7 +28,7 @@ def run(diary: "Diary", name: str, request: "Fields") -> "Fields | Steps":
     if name == "journal_read":
         return _read(store.path(position_of(request["file"])), request["offset"])
     if name == "journal_synced":
-        _mark_synced(store, min(int(request["end"]), store.end))
+        mark_synced(store, min(int(request["end"]), store.end))
         return {"synced": store.synced}
     raise ValueError("unknown command; try hello, status or config")
 
@@ -58,13 +57,3 @@ def _read(path: str, offset: int) -> "Steps":
             return None
         offset += len(data)
         yield {"data": to_base64(data)}
-
-
-def _mark_synced(store: "Store", end: int) -> None:
-    if end > store.synced:
-        store.synced = end
-        try:
-            with open(store.synced_path, "w") as file:
-                file.write(str(end))
-        except OSError:
-            pass  # the flash is full, and the mark in memory lets synced files make room

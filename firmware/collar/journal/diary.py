@@ -8,6 +8,7 @@ from micropython import const
 from collar.clock import WallClock
 from collar.frames import RATE_HZ
 from collar.journal import sleep
+from collar.journal.codec import CONTEXT, VERSION  # constants, which load nothing on a collar
 from collar.journal.epoch import EPOCH_S, EpochSums
 from collar.journal.store import Store
 from collar.journal.summary import DaySummary
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
 
     from collar.clock import Uptime
     from collar.features.motion import Motion
+    from collar.journal.codec import Event, Model
     from collar.link.protocol import Fields, Send
 
 _SILENT_MS = const(3000)  # a working sensor delivers a second well within this
 _AFTER_GAP_MS = const(1500)  # the second that has just come, and half a second to round the gap
 _NO_LABEL = const(0)
+_BATTERY_EVERY_S = const(900)
 
 
 class Diary:
@@ -43,10 +46,12 @@ class Diary:
         self.writer = Writer(self.store, self._context_record, send)
         self.summary = DaySummary(self.clock, send, settings)
         self._sums = EpochSums(sleep.limits(settings))
-        # The models of this boot, newest first: first code, labels, name and file.
-        self._models: list[tuple[int, Sequence[str], str, str]] = []
+        self._models: list[Model] = []  # those of this boot, newest first
         self._code_of_second = bytearray(EPOCH_S)
-        self._events: list[tuple[int, int, int]] = []
+        self._events: list[Event] = []
+        self.battery_mv: int | None = None
+        self._battery_due_s = 0
+        self.is_paused = False  # then silence is not written down
         # The epoch began at `_start_s`, and time is accounted for up to `_counted_s`.
         self._start_s = self._counted_s = uptime.seconds
         self._counted_ms = uptime.ms
@@ -58,9 +63,9 @@ class Diary:
         self._models.insert(0, (first_code, labels, name, file))
 
     def _code_of(self, label: "str | None") -> int:
-        for first_code, labels, _, _ in self._models:
-            if label and label in labels:
-                return first_code + labels.index(label)
+        for model in self._models:
+            if label and label in model[1]:
+                return model[0] + model[1].index(label)
         return _NO_LABEL
 
     def configure(self, new_dog: bool) -> None:
@@ -94,11 +99,13 @@ class Diary:
 
     def poll(self) -> bool:
         """Take one step that may stall on the flash. Returns whether there was one."""
-        self._count_lost_seconds(_SILENT_MS)
+        if not self.is_paused:
+            self._count_lost_seconds(_SILENT_MS)
         return self.writer.poll() or self.summary.poll()
 
     def close(self) -> None:
         """End the epoch that is under way, and write all that waits."""
+        self._battery_due_s = 0
         if self._sums.seconds and self._counted_s > self._start_s:
             self._end_epoch()
         while self.writer.poll():
@@ -122,17 +129,12 @@ class Diary:
         epoch = self._sums.take(end_s, end_s - self._start_s)
         fields = codec.pack_fields(epoch)
         self._start_s = end_s
-        used = set(list(codes) + [event[0] for event in self._events])
-        labels = {
-            code: codec.json_record(codec.LABEL, (code, label, name, file))
-            for first_code, of_model, name, file in self._models
-            for code, label in enumerate(of_model, first_code)
-            if code in used
-        }
-        record = codec.record(codec.EPOCH, fields + codec.pack_bouts(codes))
-        if self._events:
-            record += codec.record(codec.EVENTS, codec.pack_events(self._events))
-            self._events = []
+        events, self._events = self._events, []
+        labels = codec.label_records(self._models, list(codes) + [event[0] for event in events])
+        battery_mv = self.battery_mv if end_s >= self._battery_due_s else None
+        if battery_mv:
+            self._battery_due_s = end_s + _BATTERY_EVERY_S
+        record = codec.epoch_records(fields, codes, events, battery_mv)
         self.writer.add(labels, record)
         data = to_base64(b"".join(labels.values()) + record)
         self._send("minute", {"context": self.context(), "data": data})
@@ -141,13 +143,11 @@ class Diary:
     def _context_record(self) -> bytes:
         from collar.journal import codec
 
-        return codec.json_record(codec.CONTEXT, self.context())
+        return codec.json_record(CONTEXT, self.context())
 
     def context(self) -> "Fields":
-        from collar.journal import codec
-
         return {
-            "version": codec.VERSION,
+            "version": VERSION,
             "boot": self.boot,
             "uptime_s": self._counted_s,
             "clock": self.clock.reading,

@@ -5,7 +5,7 @@ import time
 from micropython import const
 
 from collar.clock import DAY_S
-from collar.journal import codec
+from collar.journal.codec import VERSION, fields_json, fields_size, unpack_fields
 from collar.journal.sleep import IN_BOUT, RESTLESS, STATES, Rule, length_of, state_of
 
 TYPE_CHECKING = const(False)
@@ -50,7 +50,7 @@ class HourlyEvent:
         return '"%04d-%02d-%02dT%02d:%02d:%02dZ"' % time.gmtime(seconds)[:6]
 
     def _epochs(self) -> "Iterator[str]":
-        size = codec.fields_size()
+        size = fields_size()
         entries = self._timeline[-(len(self._fields) // size) :]
         now_s = self._end_s - sum(map(length_of, entries))
         lead = '"window_epochs":['
@@ -60,7 +60,7 @@ class HourlyEvent:
                 lead,
                 "null" if self._boot_unix_s is None else (self._boot_unix_s + now_s) * 1000,
                 STATES[state_of(entry)],
-                codec.fields_json(codec.unpack_fields(fields, codec.VERSION)),
+                fields_json(unpack_fields(fields, VERSION)),
             )
             lead = ","
             now_s += length_of(entry)

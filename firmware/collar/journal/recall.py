@@ -4,7 +4,17 @@ import json
 
 from micropython import const
 
-from collar.journal import codec
+from collar.journal.codec import (
+    CHECKSUM_BYTES,
+    CONTEXT,
+    EPOCH,
+    HEAD_BYTES,
+    UNORDERED_EPOCH,
+    VERSION,
+    read_head,
+    record,
+    unpack_fields,
+)
 from collar.journal.epoch import EPOCH_S
 from collar.journal.sleep import LONGEST_HOLE_S, TIMELINE_EPOCHS, Rule
 
@@ -39,18 +49,18 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
     """`boots` has the Unix time at which each began. A boot that never knew it is a hole."""
     for kind, payload in _records(store):
         yield None
-        if kind == codec.CONTEXT:
+        if kind == CONTEXT:
             context = json.loads(payload)
-            if context["version"] <= codec.VERSION and context["clock"]:
+            if context["version"] <= VERSION and context["clock"]:
                 uptime_s, unix_s = context["clock"][:2]
                 boots[context["boot"]] = unix_s - uptime_s
 
-    no_data = codec.unpack_fields(b"", codec.VERSION)
+    no_data = unpack_fields(b"", VERSION)
     no_data["length_s"] = EPOCH_S
     boot_unix_s, dog, version, end_s, end_unix_s = None, "", 0, 0, 0
     for kind, payload in _records(store):
         yield None
-        if kind == codec.CONTEXT:
+        if kind == CONTEXT:
             context = json.loads(payload)
             boot_unix_s = boots.get(context.get("boot"))
             if dog and dog != context.get("dog", dog):
@@ -59,10 +69,10 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
                 if is_other_dog(dog, context["dog"]):
                     rule.clear()
             dog = context.get("dog", dog)
-        if not boot_unix_s or kind in (codec.LABEL, codec.EVENTS):
+        if not boot_unix_s or kind not in (CONTEXT, EPOCH, UNORDERED_EPOCH):
             continue
         epoch = None
-        if kind == codec.CONTEXT:
+        if kind == CONTEXT:
             rule.limits, version, end_s = (
                 context["limits"],
                 context["version"],
@@ -70,7 +80,7 @@ def _replay(store: "Store", rule: Rule, boots: dict[str, int]) -> "Iterator[None
             )
             start_s = max(end_s - EPOCH_S, 0)  # of the epoch that was under way
         else:
-            epoch = codec.unpack_fields(payload, version, end_s)
+            epoch = unpack_fields(payload, version, end_s)
             end_s = epoch["end_s"]
             start_s = end_s - epoch["length_s"]
         hole_s = boot_unix_s + start_s - end_unix_s
@@ -97,13 +107,13 @@ def _records(store: "Store") -> "Iterator[tuple[int, bytes]]":
             with open(store.path(start), "rb") as file:
                 file.seek(position - start)
                 while position < end:
-                    head = file.read(codec.HEAD_BYTES)
-                    kind, size = codec.read_head(head)
+                    head = file.read(HEAD_BYTES)
+                    kind, size = read_head(head)
                     payload = file.read(min(size, _LONGEST_RECORD))
-                    record = head + payload + file.read(codec.CHECKSUM_BYTES)
-                    if codec.record(kind, payload) != record:
+                    found = head + payload + file.read(CHECKSUM_BYTES)
+                    if record(kind, payload) != found:
                         break
-                    position += len(record)
+                    position += len(found)
                     yield kind, payload
         except OSError:
             pass

@@ -19,27 +19,17 @@ _FILE_BYTES = const(4 * _BLOCK_BYTES - 16)  # less the pointers that littlefs ke
 _SUBFOLDERS = const(4)
 # With two blocks for each folder, and four for a new file and an append's copies.
 MAX_BYTES = const((4 * _FILES + 2 * _SUBFOLDERS + 6) * _BLOCK_BYTES)
-_POSITION_DIGITS = const(10)
 
 
 class Store:
     def __init__(self, folder: str, new_id: str) -> None:
-        self._folder = folder
-        self.synced_path = folder + "/synced"
-        self._id = new_id  # an erased collar's positions start again, so its id must not
+        from collar.journal import files
+
+        self.folder = folder
+        self.id = new_id  # an erased collar's positions start again, so its id must not
         self.starts: list[int] = []  # of the files, oldest first
         self.end = self.synced = 0
-        self._move_into_subfolders()
-        names = [name for n in range(_SUBFOLDERS) for name in _files_in("%s/%d" % (folder, n))]
-        if names:
-            self._id = max(names)[_POSITION_DIGITS + 1 :]
-            self.starts = sorted(position_of(name) for name in names)
-            self.end = self.starts[-1] + os.stat(self.path(self.starts[-1]))[6]
-            try:
-                with open(self.synced_path) as file:
-                    self.synced = min(int(file.read()), self.end)
-            except (OSError, ValueError):
-                pass  # never synced
+        files.resume(self, _SUBFOLDERS)
 
     def bytes_to_grow(self) -> int:
         """How much more of the flash the journal may come to need."""
@@ -54,8 +44,8 @@ class Store:
         """Yields between its steps, since each can wait for an erase. Raises OSError if full."""
         start = self.starts[-1] if self.fits(data) else self.end
         if start == self.end:
-            for folder in (self._folder, self._subfolder(start)):
-                _make_folder(folder)
+            for folder in (self.folder, self.subfolder(start)):
+                self.make_folder(folder)
                 yield None
         with open(self.path(start), "ab") as file:
             yield None
@@ -78,41 +68,16 @@ class Store:
         return max(self.starts[0] - max(start, self.synced), 0)
 
     def name(self, start: int) -> str:
-        return "%010d.%s" % (start, self._id)
+        return "%010d.%s" % (start, self.id)
 
-    def _subfolder(self, start: int) -> str:
-        return "%s/%d" % (self._folder, start // _FILE_BYTES % _SUBFOLDERS)
+    def subfolder(self, start: int) -> str:
+        return "%s/%d" % (self.folder, start // _FILE_BYTES % _SUBFOLDERS)
 
     def path(self, start: int) -> str:
-        return self._subfolder(start) + "/" + self.name(start)
+        return self.subfolder(start) + "/" + self.name(start)
 
-    def _move_into_subfolders(self) -> None:
-        """Version 1 kept its files in the folder itself. Each rename is atomic."""
-        for name in _files_in(self._folder):
-            subfolder = self._subfolder(position_of(name))
-            _make_folder(subfolder)
-            os.rename(self._folder + "/" + name, subfolder + "/" + name)
-
-
-def position_of(name: str) -> int:
-    return int(name[:_POSITION_DIGITS])
-
-
-def _files_in(folder: str) -> list[str]:
-    """The names of the journal's own files, and not of any that a user has put there."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return []
-    return [
-        name
-        for name in names
-        if name.find(".") == _POSITION_DIGITS and name[:_POSITION_DIGITS].isdigit()
-    ]
-
-
-def _make_folder(path: str) -> None:
-    try:
-        os.mkdir(path)
-    except OSError:
-        pass  # it exists, or the flash is full and the next step says so
+    def make_folder(self, path: str) -> None:
+        try:
+            os.mkdir(path)
+        except OSError:
+            pass  # it exists, or the flash is full and the next step says so

@@ -11,9 +11,6 @@ if TYPE_CHECKING:
 
     EncryptBlocks = Callable[[bytes], bytes]  # AES in ECB mode, under one key
 
-SERVICE = "c011a400-5d1e-4b8c-9f27-6a0b3d5e7c41"
-TO_COLLAR = "c011a401-5d1e-4b8c-9f27-6a0b3d5e7c41"
-TO_HOST = "c011a402-5d1e-4b8c-9f27-6a0b3d5e7c41"
 NONCE_BYTES = const(16)
 _TAG_BYTES = const(16)
 _LONGEST_TEXT = const(512)

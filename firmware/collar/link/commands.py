@@ -8,7 +8,6 @@ import machine
 from micropython import const
 
 from collar import VERSION
-from collar.storage import free_bytes
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -43,6 +42,7 @@ def hello(app: "App") -> "Fields":
         "firmware": VERSION,
         "micropython": "%d.%d.%d" % sys.implementation.version[:3],
         "board": app.board["name"],
+        "chip": app.board.get("chip"),
         "sensor": sensor.name if sensor else None,
         "model": app.model.NAME,
         "model_file": app.model_files[0],
@@ -51,6 +51,8 @@ def hello(app: "App") -> "Fields":
 
 
 def _status(app: "App") -> "Fields":
+    from collar.storage import free_bytes
+
     sampler = app.sampler
     gc.collect()
     return dict(
@@ -62,6 +64,7 @@ def _status(app: "App") -> "Fields":
         rate_hz=sampler.rate_centihertz / 100 or None,
         gyro=sampler.gyro,
         power=app.settings["power"],
+        battery_mv=app.diary.battery_mv,
         radio=app.radio,
         recording=app.is_recording(),
         busy_us_per_s=app.busy_last_second_us,

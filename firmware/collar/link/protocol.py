@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _LONGEST_COMMAND = const(256)  # the board's input buffer holds 260 bytes
 _MOST_WAITING = const(4)
+_LABEL_BYTES = const(110)  # a lone label is not worth another turn of the loop
 _PIECE_BYTES = const(400)
 _BYTES_PER_TURN = const(700)  # the last piece may overshoot it, so a turn writes for 95 ms at most
 
@@ -36,7 +37,7 @@ def to_base64(data: bytes) -> str:
     return b2a_base64(data, newline=False).decode()
 
 
-def parse_command(line: bytes) -> "tuple[str, Fields]":
+def _parse_command(line: bytes) -> "tuple[str, Fields]":
     """The name and the arguments in `name [{arguments}] [*crc]`. Raises ValueError if damaged."""
     body, _, crc = line.rpartition(b" *")
     if body and crc.isdigit():
@@ -71,7 +72,7 @@ class Link:
 
     def serve(self) -> bool:
         """Take one step of a command. Returns whether a host is talking or being answered."""
-        if len(self._queue) > 2 * _MOST_WAITING:
+        if self._queue and len(self._queue) > 2 * _MOST_WAITING:
             return False  # replies must not pile up either
         heard = not self._must_finish and self._read_command()
         if not self._answering:
@@ -84,12 +85,17 @@ class Link:
         return self._transport.is_ready()
 
     def write_some(self) -> bool:
-        """Write as much as fits between two FIFO drains. Returns whether there was anything."""
+        """Write as much as fits between two FIFO drains. Returns whether that took time."""
+        return self._write_lines() > _LABEL_BYTES if self._line or self._queue else False
+
+    def _write_lines(self) -> int:
         written = 0
-        while written < _BYTES_PER_TURN and self._transport.is_ready():
+        while (
+            written < _BYTES_PER_TURN
+            and (self._line or self._queue)
+            and self._transport.is_ready()
+        ):
             if not self._line:
-                if not self._queue:
-                    break
                 self._line = self._pieces(*self._queue.pop(0))
             try:
                 piece = next(self._line)
@@ -97,7 +103,7 @@ class Link:
                 written += len(piece)
             except (StopIteration, MemoryError):  # the host sees a cut line, and counts it as lost
                 self._line = None
-        return written > 0
+        return written
 
     def _read_command(self) -> bool:
         """Read up to the end of a line. Returns whether anything at all was typed."""
@@ -119,7 +125,7 @@ class Link:
         """Yields after each step: True if the command must not be cut short there."""
         ref = None
         try:
-            name, request = parse_command(line)
+            name, request = _parse_command(line)
             ref = request.get("ref")
             result = self._run_command(name, request)
             parts = 0

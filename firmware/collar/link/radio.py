@@ -1,32 +1,27 @@
 # The transport over Bluetooth LE, for one host at a time. Nothing in it waits for the radio.
 
 import os
-from binascii import unhexlify
 from errno import ENOTCONN
 
 from cryptolib import aes
 from micropython import const
 
-from collar.link import cipher
-from collar.storage import load_json
+from collar.link.cipher import NONCE_BYTES, Direction, advertisement
+from collar.link.radio_setup import MTU
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
 
     from collar.app import App
-    from collar.crashes import Crashes
 
 _CONNECTED = const(1)
 _DISCONNECTED = const(2)
 _WRITTEN = const(3)
 _MTU_AGREED = const(21)
-_WRITE_WITHOUT_RESPONSE = const(4)
-_NOTIFY = const(16)
 _RANDOM_ADDRESS = const(3)  # the usual address is made from the chip's id
 _ECB = const(1)
 
-_MTU = const(247)
 # More than this is dropped, which the next record's tag then shows.
 _MOST_UNREAD_BYTES = const(800)
 _MOST_PACKETS = const(40)
@@ -35,21 +30,6 @@ _NEW_ADDRESS_EVERY_S = const(900)
 _RESUME_EVERY_S = const(4)
 _PING_AFTER_S = const(2)
 _DROP_AFTER_S = const(8)
-_MOST_CRASHES = const(2)
-
-
-def start(app: "App", crashes: "Crashes") -> None:
-    """Give the app its second link. Call it early, while the heap leaves the radio room."""
-    try:
-        # A crash that would count against the model may be the radio's, which takes much heap.
-        if crashes.of_model or crashes.count >= _MOST_CRASHES:
-            raise ValueError("the collar crashed with it on")
-        radio = Radio(app, unhexlify(load_json("/radio.json")["key"]))
-    except Exception as error:
-        app.report("radio", "the radio did not start: " + repr(error))
-    else:
-        app.add_link(radio)
-        app.jobs.append(radio.poll)
 
 
 class _Connection:
@@ -65,31 +45,16 @@ class _Connection:
 
 
 class Radio:
-    def __init__(self, app: "App", key: bytes) -> None:
-        import bluetooth
+    def __init__(self, app: "App") -> None:
+        from collar.link import radio_setup
 
-        if len(key) != 32:
-            raise ValueError("its key is damaged")
         self._app = app
-        self._key = key
+        self._key = radio_setup.load_key()
         self._connection: _Connection | None = None
         self._advertise_at_s = self._new_address_at_s = self._used_s = app.uptime.seconds
-        self._ble: Any = bluetooth.BLE()
-        self._ble.active(True)
-        try:
-            self._offer_service(bluetooth.UUID)
-        except Exception:
-            self._ble.active(False)  # or light sleep would meet a running radio
-            raise
-        app.radio = "on"
-
-    def _offer_service(self, uuid: "Any") -> None:
-        self._ble.config(mtu=_MTU)
+        self._ble, self._to_collar, self._to_host = radio_setup.start()
         self._ble.irq(self._on_event)
-        both = (uuid(cipher.TO_COLLAR), _WRITE_WITHOUT_RESPONSE), (uuid(cipher.TO_HOST), _NOTIFY)
-        services = ((uuid(cipher.SERVICE), both),)
-        ((self._to_collar, self._to_host),) = self._ble.gatts_register_services(services)
-        self._ble.gatts_set_buffer(self._to_collar, _MTU)
+        app.radio = "on"
 
     def read_byte(self) -> "bytes | None":
         connection = self._connection
@@ -100,7 +65,7 @@ class Radio:
 
     def is_ready(self) -> bool:
         connection = self._connection
-        return not connection or len(connection.unsent) < _MTU
+        return not connection or len(connection.unsent) < MTU
 
     def write(self, data: bytes) -> None:
         """With no host that has shown the key, the data is dropped."""
@@ -136,7 +101,7 @@ class Radio:
         self._ble.gap_advertise(None)
         self._ble.config(addr_mode=_RANDOM_ADDRESS)
         head = b"\x02\x01\x06\x0f\xff\xff\xff"  # the flags, then data of no particular maker
-        data = head + cipher.advertisement(self._key, os.urandom(6))
+        data = head + advertisement(self._key, os.urandom(6))
         self._ble.gap_advertise(_ADVERTISE_EVERY_US, adv_data=data)
         self._new_address_at_s = now_s + _NEW_ADDRESS_EVERY_S
 
@@ -166,12 +131,12 @@ class Radio:
 
     def _take(self, connection: _Connection, data: bytes, now_s: int) -> None:
         if not connection.nonces:
-            if len(data) != cipher.NONCE_BYTES:
+            if len(data) != NONCE_BYTES:
                 raise ValueError
-            connection.unsent = os.urandom(cipher.NONCE_BYTES)
+            connection.unsent = os.urandom(NONCE_BYTES)
             nonces = connection.nonces = data + connection.unsent
-            connection.from_host = cipher.Direction(self._key, b"host", nonces, _aes)
-            connection.to_host = cipher.Direction(self._key, b"collar", nonces, _aes)
+            connection.from_host = Direction(self._key, b"host", nonces, _aes)
+            connection.to_host = Direction(self._key, b"collar", nonces, _aes)
             return
         for text in connection.from_host.open(data):
             connection.typed += text

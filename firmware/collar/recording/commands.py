@@ -6,12 +6,13 @@ from micropython import const
 
 from collar.link.protocol import to_base64
 from collar.recording import FOLDER, PLAN, STOPPED
-from collar.recording.recorder import list_files, path_of
+from collar.recording.recorder import path_of
 from collar.storage import exists, load_json, remove, save_json
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from collar.app import App
     from collar.link.protocol import Fields, Steps
@@ -44,7 +45,7 @@ def record(app: "App", request: "Fields") -> "Steps":
     elif action == "delete":
         remove(path_of(request["file"]))
     yield None
-    files = list_files()
+    files = _list_files()
     if not files and action in ("delete", "cancel", "start"):
         remove(STOPPED)
         app.report("recording", "")
@@ -64,7 +65,7 @@ def resume(app: "App", is_power_up: bool) -> None:
         app.report("recording", load_json(STOPPED).get("reason", ""))
         plan = load_json(PLAN)
         if plan:
-            earlier = [number for number, _ in list_files() if number >= plan["first"]]
+            earlier = [number for number, _ in _list_files() if number >= plan["first"]]
             if earlier or is_power_up or not plan["at_boot"]:
                 app.load_recorder().begin(plan, earlier)
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -76,7 +77,7 @@ def _start(recorder: "Recorder", request: "Fields") -> "Iterator[None]":
         if request.get("ref") == recorder.start_ref:
             return  # the host missed the reply, and asks again
         raise ValueError("a recording is already under way; a download ends and fetches it")
-    files, fit = list_files(), recorder.room() // _BYTES_PER_MINUTE
+    files, fit = _list_files(), recorder.room() // _BYTES_PER_MINUTE
     if not 0 < request["seconds"] <= fit * 60:
         advice = "; a download frees the space of earlier ones" if files else ""
         raise ValueError("only %d minutes fit%s" % (fit, advice))
@@ -90,3 +91,9 @@ def _start(recorder: "Recorder", request: "Fields") -> "Iterator[None]":
     recorder.start_ref = request.get("ref", -1)
     if not plan["at_boot"]:
         recorder.begin(plan, [])
+
+
+def _list_files() -> list[list[int]]:
+    """Each recording's number and size, in order."""
+    entries: Any = os.ilistdir(FOLDER) if exists(FOLDER) else ()
+    return sorted([int(entry[0]), entry[3]] for entry in entries if entry[0].isdigit())

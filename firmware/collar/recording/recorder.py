@@ -1,7 +1,6 @@
 # Sends raw frames to the console or writes them to flash, one packed block a second.
 
 import json
-import os
 import struct
 from binascii import hexlify
 
@@ -12,7 +11,6 @@ from collar.frames import RATE_HZ
 from collar.link.protocol import to_base64
 from collar.recording import FOLDER, PLAN, STOPPED
 from collar.recording.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
-from collar.storage import exists, free_bytes, remove, save_json
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class Recorder:
         self._after_gap = False
         self.stream_until_s = 0
         self.start_ref = -1  # of the request that began the present recording
-        self.steps: Iterator[bool] | None = None
+        self.steps: Any = None  # those of the recording that is under way
         self._file: BinaryIO | None = None
         self._unwritten: list[bytes] = []
         self.frames_left = 0
@@ -47,8 +45,10 @@ class Recorder:
     def add(self, sampler: "Sampler", count: int) -> None:
         """Take the first `count` frames of the sampler's second."""
         # A recording needs the gyro. If it is off, the next turn of the loop switches it on.
-        if not (self.is_active() and sampler.gyro):
-            return
+        if self.is_active() and sampler.gyro:
+            self._add_block(sampler, count)
+
+    def _add_block(self, sampler: "Sampler", count: int) -> None:
         app = self._app
         ms = app.uptime.ms_at(sampler.newest_ticks)
         block = self._packer.block(sampler.second, count, self._after_gap, ms)
@@ -64,10 +64,11 @@ class Recorder:
 
     def poll(self) -> bool:
         """Take one step that may stall on the flash. Returns whether there was one."""
-        if not self.steps:
-            return False
+        return self._step() if self.steps else False
+
+    def _step(self) -> bool:
         try:
-            return next(self.steps)
+            return bool(next(self.steps))
         except StopIteration:
             self.steps = None
         except OSError as error:
@@ -87,6 +88,8 @@ class Recorder:
 
         Nothing is set aside for a model, as littlefs already counts 8 KB too few for each folder.
         """
+        from collar.storage import free_bytes
+
         return max(free_bytes() - self._app.diary.store.bytes_to_grow(), 0)
 
     def begin(self, plan: "Fields", earlier: list[int]) -> None:
@@ -132,6 +135,8 @@ class Recorder:
             yield True
         self.close()
         yield True
+        from collar.storage import remove
+
         remove(PLAN)
 
     def give_up(self, cause: str) -> None:
@@ -141,6 +146,8 @@ class Recorder:
         self.steps = self._note_stop(reason)
 
     def _note_stop(self, reason: str) -> "Iterator[bool]":
+        from collar.storage import remove, save_json
+
         try:
             self.close()
             yield True
@@ -165,12 +172,6 @@ def _line_in_pieces(boot: str, block: bytes) -> "Content":
 
 def path_of(number: int) -> str:
     return "%s/%d" % (FOLDER, number)
-
-
-def list_files() -> list[list[int]]:
-    """Each recording's number and size, in order."""
-    entries: Any = os.ilistdir(FOLDER) if exists(FOLDER) else ()
-    return sorted([int(entry[0]), entry[3]] for entry in entries if entry[0].isdigit())
 
 
 def _count_frames(numbers: list[int]) -> "Iterator[int]":

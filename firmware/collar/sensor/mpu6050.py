@@ -2,7 +2,6 @@
 
 from micropython import const
 
-from collar.frames import FRAME_BYTES
 from collar.sensor.sampler import SensorError
 
 TYPE_CHECKING = const(False)
@@ -19,20 +18,21 @@ OVERFLOW = const(0x10)
 
 
 class Fifo:
-    def __init__(self, bus: "I2C", address: int, name: str, size: int) -> None:
+    def __init__(self, bus: "I2C", address: int, name: str, size: int, frame_bytes: int) -> None:
         self.name = name
+        self.frame_bytes = frame_bytes  # 6 without the gyro, which halves the time on the bus
+        self.most_frames = size // frame_bytes
         self._bus = bus
         self._address = address
-        self._most_bytes = size - size % FRAME_BYTES
         self._byte = bytearray(1)
         self._word = bytearray(2)
 
     def frames_waiting(self) -> int:
         self._bus.readfrom_mem_into(self._address, _FIFO_COUNT, self._word)
         count = self._word[0] << 8 | self._word[1]
-        if count > self._most_bytes:
+        if count > self.most_frames * self.frame_bytes:
             raise SensorError("the FIFO overflowed")
-        return count // FRAME_BYTES
+        return count // self.frame_bytes
 
     def read_into(self, frames: memoryview) -> None:
         self._bus.readfrom_mem_into(self._address, _FIFO_R_W, frames)

@@ -32,6 +32,7 @@ _FILTER_44_HZ = const(3)
 _DIVIDE_TO_100_HZ = const(9)  # from 1 kHz, which is the base rate only with the filter on
 _WIDEST_RANGE = const(0x18)
 _FIFO_RESET = const(0x04)
+_ACCEL = const(0x08)
 _ACCEL_AND_GYRO = const(0x78)
 _WAKE_MS = const(10)
 _SETTLE_MS = const(100)
@@ -101,9 +102,9 @@ def start(bus: machine.I2C, gyro: bool = True) -> Fifo:
             raise SensorError("register 0x%02x does not keep its setting" % register)
     write(USER_CTRL, _FIFO_RESET)  # works only while the FIFO is off
     write(USER_CTRL, FIFO_ON)
-    write(_FIFO_EN, _ACCEL_AND_GYRO)
+    write(_FIFO_EN, _ACCEL_AND_GYRO if gyro else _ACCEL)
     name = _CHIPS.get(chip_id) or "unknown chip 0x%02x" % chip_id
-    return Fifo(bus, address, name, 1024 if chip_id == _GENUINE else 512)
+    return Fifo(bus, address, name, 1024 if chip_id == _GENUINE else 512, 12 if gyro else 6)
 
 
 def _find(bus: machine.I2C) -> tuple[int, int]:

@@ -2,17 +2,21 @@
 
 import time
 
+import micropython
 from micropython import const
 
 from collar.frames import FRAME_BYTES, RATE_HZ, SECOND_BYTES
+from collar.pointers import ptr16, uint
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Protocol
+    from collections.abc import Callable, Iterator
+    from typing import Any, Protocol
 
     class Fifo(Protocol):
         name: str
+        frame_bytes: int
+        most_frames: int
 
         def frames_waiting(self) -> int: ...
         def read_into(self, frames: memoryview) -> None: ...
@@ -24,7 +28,11 @@ if TYPE_CHECKING:
         def on_gap(self, lost: int, reason: str) -> None: ...
 
 
-_BURST_FRAMES = const(10)  # short enough for the bus's 50 ms time-out
+_BATCH = const(10)  # frames are read in whole batches, since a view of any length would allocate
+_BURST_BYTES = const(360)  # 8 ms on the bus, whose time-out is 50 ms
+_SPARE_FRAMES = const(32)  # room in the FIFO for the longest turn of the loop
+_SLOWEST_FRAME_MS = const(12)  # without the gyro, the sensor's clock can be 15% slow
+_SHORTEST_WAIT_MS = const(20)
 _FRAME_MS = const(10)
 _STALLED_MS = const(600)
 _RETRY_MS = const(500)
@@ -35,12 +43,31 @@ class SensorError(Exception):
     """The sensor gave no frames, or frames that cannot be trusted."""
 
 
+@micropython.viper
+def _place(second: ptr16, burst: ptr16, first: int, count: int, has_gyro: int) -> int:
+    """Copy frames to their place in the second. Those without a gyro get zeros for it."""
+    second = ptr16(uint(second) + first * FRAME_BYTES)
+    end = uint(second) + count * FRAME_BYTES
+    while uint(second) < end:
+        if has_gyro:
+            for k in range(6):
+                second[k] = burst[k]
+            burst = ptr16(uint(burst) + FRAME_BYTES)
+        else:
+            for k in range(3):
+                second[k] = burst[k]
+                second[k + 3] = 0
+            burst = ptr16(uint(burst) + 6)
+        second = ptr16(uint(second) + FRAME_BYTES)
+    return 0
+
+
 class Sampler:
     def __init__(
         self, start_sensor: "Callable[[bool], Fifo]", listener: "Listener", gyro: bool
     ) -> None:
         self.second = bytearray(SECOND_BYTES)
-        self.sensor: Fifo | None = None
+        self.sensor: Any = None  # a Fifo, while one works
         self.gyro = gyro
         self.fault = ""
         self.delivered = 0
@@ -48,24 +75,42 @@ class Sampler:
         self.gaps = 0
         self.rate_centihertz = 0
         self.newest_ticks = time.ticks_ms()  # when the last frame that was read was sampled
-        self._start_sensor = start_sensor
+        self._start_sensor: Any = start_sensor
         self._listener = listener
-        size = _BURST_FRAMES * FRAME_BYTES
-        view = memoryview(self.second)
-        self._bursts = [view[start : start + size] for start in range(0, SECOND_BYTES, size)]
+        self._burst = memoryview(bytearray(_BURST_BYTES))
         self._filled = 0
         self._unaccounted_ms = 0
         self._counted_until = self.newest_ticks
         self._start()
+        self.drain = self._drains().__next__
 
-    def drain(self) -> None:
-        if self.sensor:
-            try:
-                self._read(self.sensor)
-            except (OSError, SensorError) as error:
-                self.restart(_describe(error), self.gyro)
-        elif time.ticks_diff(time.ticks_ms(), self._tried_at) >= _RETRY_MS:
-            self._start()
+    def _drains(self) -> "Iterator[None]":
+        """Each step drains the FIFO. As a function, its `try` would need the heap at each call."""
+        while True:
+            if self.sensor:
+                try:
+                    self._read(self.sensor.frames_waiting(), time.ticks_ms())
+                except (OSError, SensorError) as error:
+                    self.restart(_describe(error), self.gyro)
+            elif (
+                self._start_sensor
+                and time.ticks_diff(time.ticks_ms(), self._tried_at) >= _RETRY_MS
+            ):
+                self._start()
+            yield None
+
+    def ms_until_drain(self) -> int:
+        """How long the FIFO may be left. The wait ends as soon as a second is complete."""
+        if not self.sensor:
+            return _RETRY_MS
+        frames = min(self._frames_per_drain, RATE_HZ - self._filled)
+        wait_ms = frames * _FRAME_MS + frames // 4  # enough for a clock that is 2.5% slow
+        wait_ms -= time.ticks_diff(time.ticks_ms(), self.newest_ticks)
+        return max(wait_ms, _SHORTEST_WAIT_MS)
+
+    def stop(self) -> None:
+        """Read no more until the next boot."""
+        self.sensor = self._start_sensor = None
 
     def restart(self, reason: str, gyro: bool) -> None:
         """Alignment is unknown after any fault, so the bus and the chip both start afresh."""
@@ -79,7 +124,10 @@ class Sampler:
         self.sensor = None
         self._filled = 0
         try:
-            self.sensor = self._start_sensor(self.gyro)
+            sensor = self.sensor = self._start_sensor(self.gyro)
+            self._frames_per_drain = (sensor.most_frames - _SPARE_FRAMES) // _BATCH * _BATCH
+            size = _BATCH * sensor.frame_bytes
+            self._bursts = [self._burst[:end] for end in range(size, _BURST_BYTES + 1, size)]
         except (OSError, SensorError, ValueError) as error:  # ValueError: the chip lacks a pin
             if self.fault != _describe(error):
                 self.fault = _describe(error)
@@ -90,27 +138,39 @@ class Sampler:
         self._unaccounted_ms += time.ticks_diff(now, self._counted_until)
         self._counted_until = now
 
-    def _read(self, sensor: "Fifo") -> None:
-        waiting = sensor.frames_waiting()
-        now = time.ticks_ms()
-        if waiting < _BURST_FRAMES and time.ticks_diff(now, self.newest_ticks) > _STALLED_MS:
-            start = self._filled * FRAME_BYTES
-            if waiting:
-                sensor.read_into(memoryview(self.second)[start : start + waiting * FRAME_BYTES])
-            sensor.check_frames()
-            self._filled += waiting
-            self.newest_ticks = time.ticks_add(self.newest_ticks, waiting * _FRAME_MS)
+    def _read(self, waiting: int, now: "Any") -> None:
+        silent_ms = time.ticks_diff(now, self.newest_ticks)
+        # A sensor that stopped since the last drain has too few frames, and its last is not new.
+        if silent_ms > (waiting + 3) * _SLOWEST_FRAME_MS:
+            now = time.ticks_add(self.newest_ticks, waiting * _FRAME_MS)
+        if waiting < _BATCH and silent_ms > _STALLED_MS:
+            self._read_frames(self._filled + waiting)
+            self.newest_ticks = now
             raise SensorError("the sensor stopped sampling")
-        while waiting >= _BURST_FRAMES:
-            sensor.read_into(self._bursts[self._filled // _BURST_FRAMES])
-            sensor.check_frames()
-            waiting -= _BURST_FRAMES
-            self._filled += _BURST_FRAMES
+        while waiting >= _BATCH:
+            count = min(waiting // _BATCH * _BATCH, RATE_HZ - self._filled)
+            self._read_frames(self._filled + count)
+            waiting -= count
             self.newest_ticks = time.ticks_add(now, -waiting * _FRAME_MS)
             if self._unaccounted_ms:
                 self._end_gap()
             if self._filled == RATE_HZ:
                 self._deliver()
+
+    def _read_frames(self, end: int) -> None:
+        """Fill the second up to `end`. The frames count only once they are found sound."""
+        at = self._filled
+        while at < end:
+            count = min(end - at, len(self._bursts) * _BATCH)
+            self.sensor.read_into(
+                self._burst[: count * self.sensor.frame_bytes]
+                if count < _BATCH
+                else self._bursts[count // _BATCH - 1]
+            )
+            _place(self.second, self._burst, at, count, int(self.gyro))
+            at += count
+        self.sensor.check_frames()
+        self._filled = end
 
     def _end_gap(self) -> None:
         lost = (self._unaccounted_ms + _FRAME_MS // 2) // _FRAME_MS

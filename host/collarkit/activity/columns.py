@@ -29,6 +29,7 @@ COLUMNS = {
         **_typed("number", "breaths_per_min", "usual_breaths_per_min"),
         "breathing_minutes": "integer",
         "breathing_over_30": "boolean",
+        "battery_pct": "integer",
         **_UNDATED,
     },
     "bouts": {
@@ -103,6 +104,7 @@ def _day_cells(day: Day) -> Iterable[Sequence[Any]]:
         breathing.usual_per_min if breathing else None,
         breathing.minutes if breathing else 0,
         breathed_fast(day),
+        day.battery_percent,
     )
 
 

@@ -55,6 +55,7 @@ INSERT INTO loss_positions SELECT collar, place, reason, minutes, boot, noticed_
 ALTER TABLE epochs ADD COLUMN life INTEGER;
 ALTER TABLE epochs ADD COLUMN breaths_per_min INTEGER;
 ALTER TABLE epochs ADD COLUMN vibrating INTEGER;
+ALTER TABLE epochs ADD COLUMN battery_mv INTEGER;
 ALTER TABLE behaviours ADD COLUMN model TEXT;
 ALTER TABLE behaviours ADD COLUMN model_file TEXT;
 ALTER TABLE behaviours ADD COLUMN is_event INTEGER NOT NULL DEFAULT false
@@ -165,10 +166,10 @@ def store_part(database: sqlite3.Connection, collar: str, part: Part, *, journal
             for position, bout in enumerate(epoch.bouts)
         ],
     )
-    columns = ["boot", "setup", *(field.name for field in codec.FIELDS)]
+    columns = ["boot", "setup", "battery_mv", *(field.name for field in codec.FIELDS)]
     return database.executemany(
         f"INSERT OR IGNORE INTO epochs ({', '.join(columns)}) VALUES (:{', :'.join(columns)})",
-        [epoch.fields | {"boot": boot, "setup": setup} for epoch in part.epochs],
+        [{"boot": boot, "setup": setup, "battery_mv": None} | each.fields for each in part.epochs],
     ).rowcount
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from collarkit.activity.behaviour_rows import ModelName
 from collarkit.activity.behaviours import Behaviours, BehaviourTotal
-from collarkit.activity.epochs import Epochs
+from collarkit.activity.epochs import ABSENT, Epochs
 from collarkit.activity.states import restlessness_of
 from collarkit.activity.zones import Offsets
+from collarkit.battery import charge_percent
 
 
 class Bout(NamedTuple):
@@ -108,6 +109,13 @@ class Day:
     def coverage(self) -> float:
         """`worn_h` as a share of the day."""
         return min(self.worn_h / self.length_h, 1)
+
+    @property
+    def battery_percent(self) -> int | None:
+        """The collar's charge at the day's last reading, if its board measures that."""
+        readings = self.epochs["battery_mv"]
+        readings = readings[readings != ABSENT]
+        return charge_percent(int(readings[-1])) if len(readings) else None
 
     @property
     def longest_bout_min(self) -> int:

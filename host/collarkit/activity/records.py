@@ -32,7 +32,8 @@ class Bout(NamedTuple):
 
 class Epoch(NamedTuple):
     fields: dict[str, Any]
-    """By the names in `codec.FIELDS`. `end_s` is in seconds since the boot."""
+    """By the names in `codec.FIELDS`. `end_s` is in seconds since the boot. Some epochs also have
+    `battery_mv`."""
     bouts: list[Bout]
 
 
@@ -81,6 +82,9 @@ def parse(data: bytes, context: Context | None = None) -> tuple[list[Part], int]
             if trusted and not skipped and parts[-1].epochs:
                 last = parts[-1].epochs[-1]
                 last.bouts.extend(_events(payload, _seconds_scale(last.fields), meanings))
+        elif kind == codec.BATTERY:
+            if trusted and not skipped and parts[-1].epochs:
+                parts[-1].epochs[-1].fields["battery_mv"] = int.from_bytes(payload, "little")
         elif trusted:
             epoch = _epoch(kind, payload, parts[-1].context["version"], end_s, meanings)
             # Damage that missing epochs do not explain may hide the start of another boot.
@@ -120,6 +124,8 @@ def _is_plausible(kind: int, payload: bytes) -> bool:
         return len(payload) in _EPOCH_PAYLOAD_BYTES
     if kind == codec.EVENTS:
         return bool(codec.unpack_events(payload)) and len(payload) < _EPOCH_PAYLOAD_BYTES.stop
+    if kind == codec.BATTERY:
+        return len(payload) == 2
     return (kind, payload[:1], payload[-1:]) in (
         (codec.CONTEXT, b"{", b"}"),
         (codec.LABEL, b"[", b"]"),

@@ -13,6 +13,8 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from collar.journal.files import position_of
+from collar.journal.sleep import LONGEST_HOLE_S
 from collarkit.activity.database import (
     open_database,
     store_confirmation,
@@ -21,6 +23,7 @@ from collarkit.activity.database import (
     transaction,
 )
 from collarkit.activity.records import Part, check_version, count_epochs, parse
+from collarkit.device.protocol import is_virtual
 from collarkit.errors import CollarError
 from collarkit.progress import Progress, silent
 
@@ -30,7 +33,6 @@ _ATTEMPTS = 3
 _COUNTED_REPLIES = 4
 _USUAL_MINUTE_BYTES = 20
 _COMMIT_EVERY_S = 1
-_HOLE_S = 90
 
 
 class Link(Protocol):
@@ -66,12 +68,12 @@ def sync(collar: Link, path: Path, progress: Progress = silent) -> Synced:
 def unsynced_minutes(collar: Link) -> int:
     """About how many of the collar's minutes no database has. The oldest few are counted."""
     listing = collar.ask("journal")
-    starts = [_position(name) for name in listing["files"]]
+    starts = [position_of(name) for name in listing["files"]]
     first = max(listing["synced"], min(starts, default=0))
     if first >= listing["end"]:
         return 0
     name = listing["files"][bisect.bisect(starts, first) - 1]
-    replies = collar.ask_many("journal_read", file=name, offset=first - _position(name))
+    replies = collar.ask_many("journal_read", file=name, offset=first - position_of(name))
     data = b"".join(base64.b64decode(reply["data"]) for reply in islice(replies, _COUNTED_REPLIES))
     return count_epochs(data) + max(listing["end"] - first - len(data), 0) // _USUAL_MINUTE_BYTES
 
@@ -129,7 +131,7 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
     with transaction(database):
         present = Part(check_version(listing["context"]), [])
         store_part(database, collar_id, present, journalled=False)
-        if collar.identity.get("board") != "virtual":  # its clock may have raced on since
+        if not is_virtual(collar.identity):  # its clock may have raced on since
             store_confirmation(database, collar_id, present.context)
     names = listing["files"]
     if not names:
@@ -137,28 +139,28 @@ def _copy_journal(collar: Link, database: sqlite3.Connection, progress: Progress
     copies: dict[str, bytes] = dict(
         database.execute("SELECT name, data FROM journal_files WHERE collar = ?", (collar_id,))
     )
-    ends = [*map(_position, names[1:]), listing["end"]]
+    ends = [*map(position_of, names[1:]), listing["end"]]
     copied_to = max(
         (
-            _position(name) + len(data)
+            position_of(name) + len(data)
             for name, data in copies.items()
             if _journal_id(name) == _journal_id(names[0])
         ),
         default=0,
     )
-    overwritten = max(_position(names[0]) - copied_to, 0)
+    overwritten = max(position_of(names[0]) - copied_to, 0)
     first = copied_to + overwritten
     task = f"syncing {collar.identity['name'] or collar_id}"
 
     for name, end in zip(names, ends, strict=True):
-        data, size = copies.get(name, b""), end - _position(name)
+        data, size = copies.get(name, b""), end - position_of(name)
         if len(data) == size:
             continue
         if len(data) > size:  # the flash was put back from a backup
             data = b""
         for reply in collar.ask_many("journal_read", file=name, offset=len(data)):
             data += base64.b64decode(reply["data"])
-            progress(task, _position(name) + len(data) - first, listing["end"] - first)
+            progress(task, position_of(name) + len(data) - first, listing["end"] - first)
         parts, damaged = parse(data)
         minutes = sum(len(part.epochs) for part in parts)
         minute_bytes = (len(data) - damaged) / minutes if minutes > 60 else _USUAL_MINUTE_BYTES
@@ -191,7 +193,7 @@ def _loss_positions(parts: list[Part]) -> tuple[tuple[str, int] | None, tuple[st
     ends = [
         (part.context["boot"], epoch.fields["end_s"]) for part in parts for epoch in part.epochs
     ]
-    holes = [a for a, b in pairwise(ends) if a[0] == b[0] and b[1] - a[1] > _HOLE_S]
+    holes = [a for a, b in pairwise(ends) if a[0] == b[0] and b[1] - a[1] > LONGEST_HOLE_S]
     return ends[0] if ends else None, holes[-1] if holes else None
 
 
@@ -200,10 +202,6 @@ def _overwritten_reason(synced_elsewhere: bool) -> str:
     return (
         f"{reason} into this database; another one may have them" if synced_elsewhere else reason
     )
-
-
-def _position(name: str) -> int:
-    return int(name.partition(".")[0])
 
 
 def _journal_id(name: str) -> str:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
+from collarkit.battery import charge_percent
 from collarkit.cli.arguments import Commands, add_command
 from collarkit.cli.flags import as_flag
 from collarkit.cli.output import progress_display, say, show, show_json, show_table
@@ -12,10 +13,12 @@ from collarkit.cli.ports import (
     Outcome,
     add_port_options,
     chosen_ports,
+    is_many,
     named_ports,
     one_port,
     run_on_ports,
 )
+from collarkit.device.protocol import is_virtual
 from collarkit.errors import CollarError, spell_out
 from collarkit.progress import Progress
 
@@ -49,12 +52,16 @@ def _status(args: argparse.Namespace) -> int:
         named or None, more=lambda collar: {"unsynced_minutes": unsynced_minutes(collar)}
     )
     collars = [{"port": found.port, **found.status} for found in surveyed if found.status]
+    for collar in collars:
+        collar["battery_percent"] = collar.get("battery_mv") and charge_percent(
+            collar["battery_mv"]
+        )
     problems = [found.problem for found in surveyed if found.problem]
     if args.json:
         show_json(collars)
     elif collars:
-        headings = (*_COLUMNS, "longest_loop", "radio", "recording", "unsynced", "faults")
-        show_table([headings, *map(_status_row, collars)])
+        others = ("longest_loop", "battery", "radio", "recording", "unsynced", "faults")
+        show_table([_COLUMNS + others, *map(_status_row, collars)])
         if any(collar.get("power") == "usb" for collar in collars):
             say(_ON_USB_POWER)
     if not collars and len(problems) > 1:
@@ -72,9 +79,12 @@ def _status(args: argparse.Namespace) -> int:
 
 def _status_row(status: Outcome) -> list[object]:
     loop = f"{status['longest_loop_us'] / 1000:.0f} ms"
-    if status["board"] == "virtual":
+    if is_virtual(status):
         loop += " (virtual)"
-    cells = [status[key] for key in _COLUMNS] + [loop, status.get("radio")]
+    battery = None
+    if status.get("battery_mv"):
+        battery = f"about {status['battery_percent']}% ({status['battery_mv'] / 1000:.2f} V)"
+    cells = [status[key] for key in _COLUMNS] + [loop, battery, status.get("radio")]
     cells += ["yes" if status.get("recording") else "", f"about {status['unsynced_minutes']} min"]
     cells.append("; ".join(status["faults"].values()))
     return ["-" if cell in (None, "") else cell for cell in cells]
@@ -82,7 +92,7 @@ def _status_row(status: Outcome) -> list[object]:
 
 def _doctor(args: argparse.Namespace) -> int:
     ports = chosen_ports(args)
-    if args.all or len(ports) > 1:
+    if is_many(args, ports):
         return run_on_ports(args, ports, lambda port, _: _verdict(list(_checks(port))))
     checks = []
     for check in _checks(ports[0]):
@@ -148,7 +158,7 @@ def _config(args: argparse.Namespace) -> int:
     ports = chosen_ports(args)
     if len(ports) > 1 and value and args.key in ("name", "standing"):
         raise CollarError(f"each dog has its own {args.key}, so give one --port")
-    if args.all or len(ports) > 1:
+    if is_many(args, ports):
         return run_on_ports(args, ports, job)
     settings = configure(ports[0])
     if args.json:

@@ -69,11 +69,16 @@ def run_on_collars(args: argparse.Namespace, job: "Callable[[Collar, Progress], 
     return run_on_ports(args, chosen_ports(args), connected)
 
 
+def is_many(args: argparse.Namespace, ports: Sequence[str]) -> bool:
+    """With --all the output is a list, even if only one collar is attached."""
+    return bool(args.all) or len(ports) > 1
+
+
 def run_on_ports(
     args: argparse.Namespace, ports: Sequence[str], job: Callable[[str, Progress], Outcome]
 ) -> int:
     """For one port, JSON is an object and a failure is raised. For several, or --all, a list."""
-    if len(ports) == 1 and not args.all:
+    if not is_many(args, ports):
         with progress_display() as progress:
             outcome: Outcome = {"port": ports[0], "ok": True} | job(ports[0], progress)
         if args.json:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from collarkit.cli.arguments import Commands, add_command, positive
 from collarkit.cli.keyboard import key_presses
 from collarkit.cli.output import progress_display, say, show, show_json
-from collarkit.cli.ports import Outcome, add_port_options, one_port, run_on_collars
+from collarkit.cli.ports import Outcome, add_port_options, is_many, one_port, run_on_collars
 from collarkit.errors import CollarError
 from collarkit.progress import Progress
 from collarkit.text import printable
@@ -68,7 +68,7 @@ def _record(args: argparse.Namespace) -> int:
         raise CollarError("--on-collar writes no file here; give -o to `collar record --download`")
     if args.on_collar:
         _on_collar(args)
-    elif args.download and (args.all or len(args.port or ()) > 1):
+    elif args.download and is_many(args, args.port or ()):
         return _download_several(args)
     elif args.download:
         _download(args)

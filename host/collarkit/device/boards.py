@@ -38,14 +38,20 @@ class Board(NamedTuple):
     image: str = ""
     offset: int = 0
     usb_ids: Sequence[str] = ()
+    battery_pin: int | None = None
+    """A pin that measures the cell."""
+    battery_divider: float | None = None
+    """The cell's voltage divided by that pin's."""
 
     def wiring(self) -> dict[str, Any]:
         """Return what the collar stores about its board."""
-        return {"name": self.name, "sda": self.sda, "scl": self.scl, "power": self.power}
+        keys = ("name", "sda", "scl", "power", "chip", "battery_pin", "battery_divider")
+        return {key: getattr(self, key) for key in keys}
 
     def check_pins(self) -> None:
         """Raise CollarError unless SDA and SCL are two different pins that may carry I2C."""
-        usable = set(self.free_pins) - {*_STRAPPING_PINS.get(self.chip, ()), self.power}
+        taken = {*_STRAPPING_PINS.get(self.chip, ()), self.power, self.battery_pin}
+        usable = set(self.free_pins) - taken
         if self.sda == self.scl or not {self.sda, self.scl} <= usable:
             raise CollarError(
                 strapping_problem(self.chip, self.sda, self.scl)
@@ -118,6 +124,11 @@ _KEYS: dict[str, tuple[str, Callable[[object], bool]]] = {
     "sda": ("a GPIO number", _is_pin),
     "scl": ("a GPIO number", _is_pin),
     "power": ("a GPIO number", _is_pin),
+    "battery_pin": ("a GPIO number", _is_pin),
+    "battery_divider": (
+        "the cell's voltage divided by the pin's, from 1.3 to 20",  # a pin takes 3.3 V at most
+        lambda value: isinstance(value, int | float) and 1.3 <= value <= 20,
+    ),
     "free_pins": (
         "a list of GPIO numbers",
         lambda value: isinstance(value, list) and all(map(_is_pin, value)),
@@ -146,3 +157,5 @@ def _check_keys(values: dict[str, Any]) -> None:
             raise ValueError(f"{key} is missing")
     if "image" in values and "offset" not in values:  # an image at the wrong offset never starts
         raise ValueError("offset is missing")
+    if ("battery_pin" in values) != ("battery_divider" in values):
+        raise ValueError("battery_pin and battery_divider go together")

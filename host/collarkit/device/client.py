@@ -83,8 +83,11 @@ class Collar:
         deadline = time.monotonic() + _RECOVERY_S
         while not self.identity["sensor"]:
             if time.monotonic() > deadline:
-                reason = self.identity["faults"].get("sensor")
-                raise CollarError(str(reason), "check the sensor's wiring with `collar doctor`")
+                faults = self.identity["faults"]
+                if "sensor" not in faults and "battery" in faults:
+                    raise CollarError(faults["battery"], "charge it")
+                reason = str(faults.get("sensor"))
+                raise CollarError(reason, "check the sensor's wiring with `collar doctor`")
             time.sleep(_HELLO_AGAIN_S)
             self.identity = self.ask("hello")
 

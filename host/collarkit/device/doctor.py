@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from collar.frames import COUNTS_PER_G, RATE_HZ
+from collarkit.battery import charge_percent
 from collarkit.compiler import architecture
 from collarkit.device.boards import strapping_problem
 from collarkit.device.client import Collar, connect
 from collarkit.device.install import REWIRE, chip_of, has_our_main, stored_wiring
 from collarkit.device.pairings import pairing_with
 from collarkit.device.ports import RADIO_PREFIX
-from collarkit.device.protocol import Message
+from collarkit.device.protocol import Message, is_virtual
 from collarkit.device.repl import BoardError, Repl
 from collarkit.errors import CollarError, Option, spell_out
 
@@ -23,8 +24,9 @@ _MOST_GRAVITY_ERROR_G = 0.45  # usable modules have shown z offsets of up to 0.4
 _LEAST_HEAP = 16 * 1024
 _LEAST_FLASH = 128 * 1024
 _LONGEST_LOOP_MS = 320  # what a clone's FIFO has to spare
+_FULLEST_MV = 4400  # a full cell has 4.2 V, and the measurement is within 5%
 _WATCH_S = 2.5
-_OWN_CHECK = ("sensor", "radio")  # the parts whose faults have a check of their own
+_OWN_CHECK = ("sensor", "radio", "battery")  # the parts whose faults have a check of their own
 
 
 class Check(NamedTuple):
@@ -75,7 +77,7 @@ def examine(port: str) -> Iterator[Check]:
             yield from _examine_sensor(repl, wiring)
             stage = "firmware"
             with repl.restart() as collar:
-                yield from _examine_firmware(collar)
+                yield from _examine_firmware(collar, wiring)
                 stage = "radio"
                 yield from _examine_radio(collar)
     except BoardError as error:
@@ -127,7 +129,7 @@ def _judge_samples(measured: Message) -> Iterator[Check]:
         yield _check("gravity", abs(gravity - 1) <= _MOST_GRAVITY_ERROR_G, at_rest, advice)
 
 
-def _examine_firmware(collar: Collar) -> Iterator[Check]:
+def _examine_firmware(collar: Collar, wiring: Message) -> Iterator[Check]:
     time.sleep(_WATCH_S)
     status = collar.ask("status")
     faults = [reason for part, reason in status["faults"].items() if part not in _OWN_CHECK]
@@ -140,9 +142,21 @@ def _examine_firmware(collar: Collar) -> Iterator[Check]:
     yield _check("flash", flash >= _LEAST_FLASH, f"{flash // 1024} KB free", *free_some)
     longest_ms, busy_ms = status["longest_loop_us"] / 1000, status["busy_us_per_s"] / 1000
     loop = f"longest turn {longest_ms:.0f} ms, busy {busy_ms:.0f} ms a second"
-    if status["board"] == "virtual":
+    if is_virtual(status):
         loop += ", on the virtual clock"
     yield _check("loop", longest_ms <= _LONGEST_LOOP_MS, loop, "push a smaller model")
+    if wiring.get("battery_pin") is not None:
+        yield _judge_battery(status)
+
+
+def _judge_battery(status: Message) -> Check:
+    millivolts, fault = status["battery_mv"], status["faults"].get("battery")
+    if not millivolts or millivolts > _FULLEST_MV:
+        found = f"it reads {millivolts / 1000:.2f} V" if millivolts else "no cell is measured"
+        advice = "check the cell, and battery_pin and battery_divider in the board file"
+        return Check("battery", "warning", fault or found, (advice,))
+    charge = f"{millivolts / 1000:.2f} V, about {charge_percent(millivolts)}%"
+    return _check("battery", not fault, charge, "charge it")
 
 
 def _examine_radio(collar: Collar) -> Iterator[Check]:

@@ -174,7 +174,10 @@ def _choose_board(facts: dict[str, Any], options: FlashOptions) -> Board:
         )
     if not options.board and name.endswith(".toml"):  # the user's file may be far away by now
         pins = stored["sda"], stored["scl"]
-        board = Board(name, chip, *pins, free_pins=pins, power=stored.get("power"))
+        others: Message = {
+            key: stored.get(key) for key in ("power", "battery_pin", "battery_divider")
+        }
+        board = Board(name, chip, *pins, free_pins=pins)._replace(**others)
     else:
         board = load_board(name)
     if board.chip != chip:
@@ -208,9 +211,10 @@ def _flash_firmware(port: str, options: FlashOptions, progress: Progress) -> Mes
         keeps_main = is_users_main and not _may_replace_main(repl, options)
 
         stored = stored_wiring(repl.facts) or board.wiring()
-        as_stored = board._replace(name=stored["name"], sda=stored["sda"], scl=stored["scl"])
-        files = compile_firmware(arch) | {"board.json": _board_json(board)}
-        also_ours = {"board.json": digest(_board_json(as_stored))}
+        # Release 0.1.0 listed no files, so its board.json is known by these four entries.
+        released = {key: stored[key] for key in ("name", "sda", "scl")} | {"power": board.power}
+        files = compile_firmware(arch) | {"board.json": _board_json(board.wiring())}
+        also_ours = {"board.json": digest(_board_json(released))}
         sent, kept = install_firmware(repl, files, also_ours, progress)
         repl.clear_memory()  # the trial filled it
         with staging(repl):
@@ -263,8 +267,8 @@ def _compiled_hooks(options: FlashOptions, arch: str) -> bytes | None:
     return compile_source(source, path.name, arch)
 
 
-def _board_json(board: Board) -> bytes:
-    return json.dumps({"format": 1, **board.wiring()}).encode()
+def _board_json(wiring: Message) -> bytes:
+    return json.dumps({"format": 1, **wiring}).encode()
 
 
 def _architecture(repl: Repl) -> str:

@@ -75,3 +75,8 @@ class Decoder:
                 self.lost_lines += max(message["seq"] - self.last_seq - 1, 0)
             self.last_seq = message["seq"]
         return messages
+
+
+def is_virtual(hello: Message) -> bool:
+    """Say whether a `hello` or a `status` is the virtual collar's. 0.1.0 names only the board."""
+    return bool(hello.get("chip", hello.get("board")) == "virtual")

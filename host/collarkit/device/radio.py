@@ -16,10 +16,11 @@ from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakError
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from collar.link import cipher
+from collar.link import cipher, radio_setup
 from collarkit.device.pairings import Pairing
 from collarkit.device.ports import READ_TIMEOUT_S
 from collarkit.errors import CollarError
+from collarkit.text import warn
 
 _SEARCH_S = 10
 _SEARCH_AGAIN_S = 3
@@ -71,6 +72,7 @@ class RadioTransport:
             self._loop.close()
 
     def reconnections(self) -> Iterator["RadioTransport | None"]:
+        warn(__name__, f"{self.port} is out of reach; searching for {_RETURN_S // 60} minutes")
         deadline = time.monotonic() + _RETURN_S
         while time.monotonic() < deadline:
             try:
@@ -119,7 +121,7 @@ class RadioTransport:
         stream = asyncio.StreamReader()
         async with BleakClient(device, on_disconnection, timeout=_CONNECT_S, **options) as client:
             stream = asyncio.StreamReader()  # bleak also reports each attempt that it repeated
-            await client.start_notify(cipher.TO_HOST, lambda _, data: stream.feed_data(data))
+            await client.start_notify(radio_setup.TO_HOST, lambda _, data: stream.feed_data(data))
             nonces = os.urandom(cipher.NONCE_BYTES)
             await _write(client, nonces)
             nonces += await asyncio.wait_for(stream.readexactly(cipher.NONCE_BYTES), _SILENCE_S)
@@ -150,7 +152,7 @@ def aes(key: bytes) -> Callable[[bytes], bytes]:
 
 
 async def _write(client: BleakClient, data: bytes) -> None:
-    characteristic = client.services.get_characteristic(cipher.TO_COLLAR)
+    characteristic = client.services.get_characteristic(radio_setup.TO_COLLAR)
     if not characteristic:
         raise ValueError("it is no collar")
     size = characteristic.max_write_without_response_size

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from collar.features import declarations
 from collar.frames import WINDOW_S
-from collar.inference.pipeline import FEATURE_SETS as _ON_COLLAR
+from collar.inference.parts import FEATURE_SETS as _ON_COLLAR
 
 FEATURE_SETS = _ON_COLLAR | {
     "gerencser": "collarkit.export.gerencser",

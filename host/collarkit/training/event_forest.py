@@ -45,7 +45,7 @@ def context_of(windows: Windows, options: TrainOptions) -> NDArray[np.int32]:
         if not follows[row]:
             add_to_history(history, windows.values[row], sources, 1)
         add_to_history(history, windows.values[row + follows[row + 1]], sources, 0)
-        describe_context(history, CONTEXT_ROWS, described)
+        describe_context(described, history, CONTEXT_ROWS)
     return context
 
 

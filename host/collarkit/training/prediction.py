@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.inference.pipeline import DEFAULT_REST_JERK, Labeller, labeller_of, standing_for
+from collar.inference.parts import standing_for
+from collar.inference.pipeline import DEFAULT_REST_JERK, Labeller, labeller_of
 from collarkit.errors import CollarError, Option
 from collarkit.export.model import Model
 from collarkit.progress import Progress, silent

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collar.frames import RATE_HZ
-from collar.inference.pipeline import standing_for
+from collar.inference.parts import standing_for
 from collarkit.errors import CollarError, Option
 from collarkit.recordings.cells import name_key
 from collarkit.recordings.lazy import chunks, mapped

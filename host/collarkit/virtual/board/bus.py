@@ -17,7 +17,7 @@ _OUTAGE_US = 300_000
 _GC_PAUSE_US = 300_000
 _FLASH_STALL_US = 80_000
 _OVERFLOW_PAUSE_US = 1_000_000
-# Computation is charged by the byte of FIFO read: 5 ms for each second of data at 160 MHz.
+# Computation is charged by the frame that is read: 5 ms for each second of data at 160 MHz.
 _COMPUTE_US_PER_SECOND = 5000
 
 
@@ -63,22 +63,24 @@ class Bus:
         return [self._address] if self._wired and self._has_power() else []
 
     def readfrom_mem(self, address: int, register: int, count: int) -> bytes:
+        buffer = bytearray(count)
+        self.readfrom_mem_into(address, register, buffer)
+        return bytes(buffer)
+
+    def readfrom_mem_into(self, address: int, register: int, buffer: bytearray) -> None:
+        count = len(buffer)
         self._transfer(address, count)
         if register == FIFO_R_W and self._clock.now_us >= self._passing.next_us:
             self._pause_before_burst()
             if self._passing.strikes("short-burst"):
-                self._sensor.read(register, count // 2 + 1)
+                self._sensor.read_into(register, bytearray(count // 2 + 1))
                 raise OSError(_TIMED_OUT)
             if self._passing.strikes("brown-out"):
                 self._sensor.catch_up()
                 self._sensor.power_up()
-        data = self._sensor.read(register, count)
+        self._sensor.read_into(register, buffer)
         if register == FIFO_R_W:
-            self._clock.compute(count * _COMPUTE_US_PER_SECOND // 1200)
-        return data
-
-    def readfrom_mem_into(self, address: int, register: int, buffer: bytearray) -> None:
-        buffer[:] = self.readfrom_mem(address, register, len(buffer))
+            self._clock.compute(count * _COMPUTE_US_PER_SECOND // 100 // self._sensor.frame_bytes)
 
     def writeto_mem(self, address: int, register: int, data: bytes) -> None:
         self._transfer(address, len(data))

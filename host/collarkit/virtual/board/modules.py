@@ -5,7 +5,9 @@ import sys
 import time
 from binascii import unhexlify
 
+from board.battery import Adc
 from board.clock import ticks_add, ticks_diff
+from board.timer import Timer
 from board.uart import TextUart
 
 TYPE_CHECKING = False
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from board.uart import Uart
 
 _WAKE_US = 500  # the interpreter's work in one turn of a loop, at 160 MHz
-_SLICE_US = 100_000
+_SLICE_US = 50_000
 _RESET_CAUSES = {"power": 1, "reset": 2, "watchdog": 3, "soft": 5, "raw": 5}
 
 
@@ -32,6 +34,7 @@ class Time:
         self._link = link
         self._passing = passing
         self.radio: Any = None
+        self.timer: Any = None
         self.ticks_ms, self.ticks_us = clock.ticks_ms, clock.ticks_us
         self.ticks_add, self.ticks_diff = ticks_add, ticks_diff
 
@@ -44,7 +47,7 @@ class Time:
     def sleep_ms(self, ms: int) -> None:
         self.sleep_us(ms * 1000)
 
-    def sleep_us(self, us: int, deaf: bool = False) -> None:
+    def sleep_us(self, us: int, deaf: bool = False, until_typed: bool = False) -> None:
         clock = self._clock
         if self._passing.strikes("hang"):
             clock.spend(60_000_000)
@@ -59,9 +62,11 @@ class Time:
             clock.wait_for_host(0)
             us = 0
         self._uart.receive()
-        while us > 0:
+        while us > 0 and not (until_typed and self._uart.is_readable()):
             clock.spend(min(us, _SLICE_US))
             us -= _SLICE_US
+            if self.timer:
+                self.timer.fire_if_due()
             self._uart.receive(deaf)
 
 
@@ -100,6 +105,8 @@ class Machine:
         self._rtc_memory = open(config["rtc"], "r+b")  # a file, so that it outlasts a panic
         self.I2C, self.SoftI2C = bus.open_hardware, bus.open
         self.Pin, Pin.bus = Pin, bus
+        self.ADC, Adc.clock, Adc.link = Adc, clock, link
+        self.Timer, Timer.clock, Timer.timing = Timer, clock, timing
         self.feed = clock.feed_watchdog
 
     def unique_id(self) -> bytes:
@@ -143,12 +150,13 @@ class Machine:
 
 
 class Select:
-    """The module, and its poll objects. Only the console can be polled, and it never waits."""
+    """The module, and its poll objects. Only the console can be polled."""
 
     POLLIN = 1
 
-    def __init__(self, console: TextUart) -> None:
+    def __init__(self, console: TextUart, timing: Time) -> None:
         self._uart = console.buffer
+        self._time = timing
         self._ready = [(console, self.POLLIN)]
 
     def poll(self, timeout: "int | None" = None) -> "Any":
@@ -159,6 +167,8 @@ class Select:
             raise OSError("only the console can be polled here")
 
     def ipoll(self, timeout: int) -> "Any":
+        if timeout > 0:
+            self._time.sleep_us(timeout * 1000, False, True)
         self._uart.receive()
         return self._ready if self._uart.is_readable() else ()
 
@@ -184,7 +194,7 @@ def install(machine: Machine, timing: Time, uart: "Uart") -> None:
     builtins.print = console_print
     loaded: dict[str, Any] = sys.modules
     # The interpreter's own `select` sleeps for a real millisecond at each poll of such a stream.
-    loaded.update(machine=machine, time=timing, sys=Sys(console), select=Select(console))
+    loaded.update(machine=machine, time=timing, sys=Sys(console), select=Select(console, timing))
     for name in ("gmtime", "localtime"):
         setattr(timing, name, _from_2000(getattr(time, name)))
 

@@ -31,6 +31,7 @@ _SLEEP = 0x40
 _FIFO_ON = 0x40
 _FIFO_RESET = 0x04
 _OVERFLOW = 0x10
+_ACCEL = 0x08
 _ACCEL_AND_GYRO = 0x78
 _GENUINE = 0x68
 _RESET_US = 50_000
@@ -40,6 +41,10 @@ _ROOM_TEMPERATURE = -3920
 _UNFILTERED_NOISE = 25  # counts either way: 7 mg rms on top of the wearer's own
 # Each FIFO_EN bit, with the bytes that it takes from the fourteen data registers.
 _CHANNELS = ((0x08, 0, 6), (0x80, 6, 8), (0x40, 8, 10), (0x20, 10, 12), (0x10, 12, 14))
+
+
+def _with_stuck_accel(frames: bytes) -> bytes:
+    return b"".join(_STUCK[:6] + frames[at : at + 6] for at in range(6, len(frames), 12))
 
 
 class Sensor:
@@ -65,8 +70,8 @@ class Sensor:
         self._registers = bytearray(128)
         self._registers[_PWR_MGMT_1] = _SLEEP
         self._registers[_WHO_AM_I] = self._chip_id
-        self._fifo = b""
-        self._last_byte = b"\0"
+        self._fifo = bytearray()
+        self._last_byte = 0
         self._deaf_until_us = self._gyro_from_us = 0
         self._set_rate()
 
@@ -75,23 +80,28 @@ class Sensor:
         self._registers[_PWR_MGMT_1] = 0
         self._registers[_USER_CTRL] = _FIFO_ON
         self._registers[_FIFO_EN] = _ACCEL_AND_GYRO
-        self._fifo = bytes(range(256)) * (self._capacity // 256)
+        self._fifo += bytes(range(256)) * (self._capacity // 256)
 
-    def read(self, register: int, count: int) -> bytes:
+    def read_into(self, register: int, buffer: bytearray) -> None:
+        """It makes little garbage, since the firmware collects its heap after every 4 KB."""
         self.catch_up()
-        registers = self._registers
+        registers, count = self._registers, len(buffer)
         if register == FIFO_R_W:
-            data, self._fifo = self._fifo[:count], self._fifo[count:]
-            self._last_byte = data[-1:] or self._last_byte
-            return data + self._last_byte * (count - len(data))
+            taken = min(count, len(self._fifo))
+            buffer[:taken] = memoryview(self._fifo)[:taken]
+            self._fifo[:taken] = b""
+            self._last_byte = buffer[taken - 1] if taken else self._last_byte
+            for at in range(taken, count):
+                buffer[at] = self._last_byte
+            return
         if register == _FIFO_COUNT:  # the low byte alone keeps what was last latched
             struct.pack_into(">H", registers, _FIFO_COUNT, len(self._fifo))
         elif register < _DATA + 14 and register + count > _DATA and self._is_awake():
-            registers[_DATA : _DATA + 14] = self._measure(self._newest)
-        data = bytes(registers[register : register + count])
+            registers[_DATA : _DATA + 14] = self._measure(self._newest[-12:])
+        for at in range(count):
+            buffer[at] = registers[register + at]
         if register <= _INT_STATUS < register + count:
             registers[_INT_STATUS] = 0
-        return data
 
     def write(self, register: int, value: int) -> None:
         self.catch_up()
@@ -106,7 +116,7 @@ class Sensor:
             self._gyro_from_us = now_us + _GYRO_START_US
         if register == _USER_CTRL and value & _FIFO_RESET:
             if not (value | registers[_USER_CTRL]) & _FIFO_ON:
-                self._fifo = b""
+                self._fifo[:] = b""
             value &= ~_FIFO_RESET
         registers[register] = value
         self._set_rate()
@@ -130,8 +140,8 @@ class Sensor:
             stuck = bytes(12) if "zeros" in self._faults else _STUCK
             frames = stuck * (len(frames) // 12)
         if "stuck-accel" in self._faults:
-            frames = b"".join(_STUCK[:6] + frames[at : at + 6] for at in range(6, len(frames), 12))
-        self._newest = frames[-12:] or self._newest
+            frames = _with_stuck_accel(frames)
+        self._newest = frames or self._newest
         if filling:
             self._fifo += self._select(frames)
             if len(self._fifo) > self._capacity:
@@ -140,6 +150,7 @@ class Sensor:
 
     def _set_rate(self) -> None:
         base_hz = 8000 if self._registers[_CONFIG] & 7 in (0, 7) else 1000
+        self.frame_bytes = 6 if self._registers[_FIFO_EN] == _ACCEL else 12
         self._step = (1 + self._registers[_SMPLRT_DIV]) * 100 / base_hz  # in the wearer's frames
         self._period_ns = round(self._step * 1e9 / (100 + self._clock_error()))
 
@@ -169,6 +180,8 @@ class Sensor:
         widest = registers[_GYRO_CONFIG] & registers[_ACCEL_CONFIG] & 0x18 == 0x18
         if enabled == _ACCEL_AND_GYRO and widest and self._has_gyro() and not self._is_noisy():
             return frames
+        if enabled == _ACCEL and widest and not self._is_noisy():
+            return b"".join([frames[at : at + 6] for at in range(0, len(frames), 12)])
         selected = bytearray()
         for at in range(0, len(frames), 12):
             data = self._measure(frames[at : at + 12])

@@ -39,7 +39,10 @@ class Wearer:
         first = max(count - keep, 0)
         if step == 1:
             return self._read(int(start) + first, count - first)
-        return b"".join(self._read(int(start + i * step), 1) for i in range(first, count))
+        frames = b""  # a generator would allocate at every call of this method
+        for i in range(first, count):
+            frames += self._read(int(start + i * step), 1)
+        return frames
 
     def _read(self, frame: int, count: int) -> bytes:
         self._file.seek(frame % self._length * _FRAME)

@@ -1,0 +1,23 @@
+# Keeps the heap small, and a large piece of it whole.
+
+import sys
+
+from micropython import const
+
+# Collecting garbage often packs what stays, which leaves a whole piece for a model or a file. It
+# costs as much as the collar's other work, so it is rarer while the collar only labels.
+PACK_EVERY_BYTES = const(4096)
+QUIET_PACK_EVERY_BYTES = const(16384)
+# These run seldom, and the heap's budget has no room to keep them. So they are imported where they
+# are used, and unloaded afterwards. None may have a kernel, since machine code is never freed.
+_SELDOM_USED = """frames settings setup storage features.declarations features.jerk
+inference.model_files inference.parts journal.codec journal.commands journal.files
+journal.hourly journal.recall link.radio_setup recording.commands sensor.mpu6050_setup"""
+
+
+def unload_seldom_used() -> None:
+    """Whatever still uses one of them keeps it until it is done."""
+    for name in _SELDOM_USED.split():
+        if sys.modules.pop("collar." + name, None):
+            package, _, module = ("collar." + name).rpartition(".")
+            delattr(sys.modules[package], module)

@@ -1,0 +1,57 @@
+# Finds the journal's files at boot. store.py says how they are named.
+
+import os
+
+from micropython import const
+
+TYPE_CHECKING = const(False)
+if TYPE_CHECKING:
+    from collar.journal.store import Store
+
+_POSITION_DIGITS = const(10)
+
+
+def position_of(name: str) -> int:
+    return int(name[:_POSITION_DIGITS])
+
+
+def resume(store: "Store", subfolders: int) -> None:
+    """Have a new Store go on from the files that earlier boots left."""
+    for name in _files_in(store.folder):  # where version 1 kept them. Each rename is atomic
+        subfolder = store.subfolder(position_of(name))
+        store.make_folder(subfolder)
+        os.rename(store.folder + "/" + name, subfolder + "/" + name)
+    names = [name for n in range(subfolders) for name in _files_in("%s/%d" % (store.folder, n))]
+    if not names:
+        return
+    store.id = max(names)[_POSITION_DIGITS + 1 :]
+    store.starts = sorted(position_of(name) for name in names)
+    store.end = store.starts[-1] + os.stat(store.path(store.starts[-1]))[6]
+    try:
+        with open(store.folder + "/synced") as file:
+            store.synced = min(int(file.read()), store.end)
+    except (OSError, ValueError):
+        pass  # never synced
+
+
+def mark_synced(store: "Store", end: int) -> None:
+    if end > store.synced:
+        store.synced = end
+        try:
+            with open(store.folder + "/synced", "w") as file:
+                file.write(str(end))
+        except OSError:
+            pass  # the flash is full, and the mark in memory lets synced files make room
+
+
+def _files_in(folder: str) -> list[str]:
+    """The names of the journal's own files, and not of any that a user has put there."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return []
+    return [
+        name
+        for name in names
+        if name.find(".") == _POSITION_DIGITS and name[:_POSITION_DIGITS].isdigit()
+    ]
