@@ -124,6 +124,13 @@ def test_adapting_learns_an_event_that_only_the_dog_shows():
     assert caught(predict_bouts(model, later), later) >= 8
 
 
+def test_an_event_makes_no_bout_of_a_behaviour_that_the_dog_never_showed():
+    dog = simulate_dog(20, [("standing", 60)], [("shaking", at, 1.5) for at in (10, 25, 40)])
+    labels = [bout.label for bout in predict_bouts(model_with_events(), dog)]
+    assert labels.count("shaking") == 3
+    assert set(labels) <= {"shaking", "standing", "unknown"}
+
+
 def test_lasting_bouts_cover_each_unbroken_run_and_events_lie_over_them():
     dog = replace(simulate_dog(7), segments=(slice(0, 5050), slice(5050, 24000)))
     bouts = predict_bouts(model_with_events(), dog)

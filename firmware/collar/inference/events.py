@@ -161,11 +161,12 @@ def _best_of_kind(weights: ptr32, is_event: ptr8, count: int, kind: int) -> int:
     best = 0
     i = 0
     while i < count:
-        total += weights[i]
+        weight = weights[i]
+        total += weight
         if is_event[i] == kind:
-            of_kind += weights[i]
-            if weights[i] > most:
-                most = weights[i]
+            of_kind += weight
+            if weight > most:
+                most = weight
                 best = i
         i += 1
     if most == 0:
@@ -219,10 +220,13 @@ class EventLabeller:
 
     def _choose_label(self, model: "Any", count: int) -> None:
         best = _best_of_kind(self._labeller.belief, model.IS_EVENT, count, 0)
-        if best or not count:  # otherwise an event hides the lasting label, which stays
-            is_sure = best and best >> 7 & 127 >= model.MIN_CONFIDENCE
-            self.lasting_label = model.LABELS[best >> 14] if is_sure else UNKNOWN
         self.label = self.lasting_label
+        if best or not count:
+            is_sure = best and best >> 7 & 127 >= model.MIN_CONFIDENCE
+            self.label = model.LABELS[best >> 14] if is_sure else UNKNOWN
+        # While events have three quarters of the belief, the rest is noise, and starts no bout.
+        if not count or (best & 127) * 4 > best >> 7 & 127:
+            self.lasting_label = self.label
         self.confidence = self.lasting_confidence = best & 127
 
         # An event's label is taken from this window alone, since smoothing would lose it.
