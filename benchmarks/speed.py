@@ -23,7 +23,13 @@ from collarkit.recordings.recording import fifo_bytes
 from collarkit.recordings.simulated import BEHAVIOURS, simulate_dog
 from collarkit.virtual.interpreter import find_micropython
 from tools.machine_code import rv32, xtensa
-from tools.machine_code.cost import breathing_calls, code_size, cost_of, pipeline_calls
+from tools.machine_code.cost import (
+    breathing_calls,
+    code_size,
+    cost_of,
+    pipeline_calls,
+    sampling_calls,
+)
 
 SCRIPTS = Path(__file__).with_name("on_micropython")
 FRAMES = simulate_dog(11, [(name, 20) for name in BEHAVIOURS]).frames
@@ -66,7 +72,8 @@ def show_counts(model: Model) -> None:
     if shutil.which(xtensa.QEMU):
         counts.append(f"{xtensa.run(costliest).instructions:,} Xtensa")
     print(f"{model.name}: {' and '.join(counts)} instructions in its costliest second")
-    code = " and ".join(f"{code_size(costliest, target.ARCH):,}" for target in (rv32, xtensa))
+    loaded = costliest + sampling_calls(seconds[:1])
+    code = " and ".join(f"{code_size(loaded, target.ARCH):,}" for target in (rv32, xtensa))
     print(f"  {code} bytes of machine code; {cost_of(model).model_bytes:,} bytes of model")
 
 

@@ -53,32 +53,39 @@ class App:
         # Each job takes one step that fits between two drains, and returns whether it had one.
         self.jobs: list[Callable[[], bool]] = [self._switch_gyro]
         self._recorder: Recorder | None = None
+        self._has_news = True  # whether a job may have something to do
         self.longest_turn_us = self._busy_us = self.busy_last_second_us = 0
         self._frozen_s = self._next_job = self._modules_kept = 0
         setup.start(self)
-        unload_seldom_used()
+        unload_seldom_used("")
 
     def turn(self) -> None:
         """Drain the FIFO, then take the jobs in rotation. Rest if none had anything to do."""
-        started = time.ticks_us()
+        started, sampler = time.ticks_us(), self.sampler
         self.uptime.update()
-        self.sampler.drain()
-        busy = self._run_jobs(started)
+        sampler.drain()
+        # A drain in the middle of a second gives no job anything to do.
+        if self._has_news or sampler.fault or not sampler.sensor:
+            self._has_news = self._run_jobs(started)
+            if not self._has_news and len(sys.modules) != self._modules_kept:
+                self._tidy_heap()
         spent_us = time.ticks_diff(time.ticks_us(), started)
         if self._busy_us < 1_000_000:  # with no sensor, no second ever ends the count
             self._busy_us += spent_us
         if spent_us > self.longest_turn_us:
             self.longest_turn_us = spent_us
-        if not busy:
-            if len(sys.modules) != self._modules_kept:
-                self._tidy_heap()
-            ms = self.sampler.ms_until_drain()
-            self.power.rest(min(ms, _RECORDING_TURN_MS) if self.is_recording() else ms)
+        if not self._has_news:
+            ms = sampler.ms_until_drain()
+            if self._recorder and self._recorder.is_active():
+                ms = min(ms, _RECORDING_TURN_MS)
+            self._has_news = self.power.rest(ms)
 
     def _tidy_heap(self) -> None:
-        unload_seldom_used()
+        is_crowded = self.radio or self._recorder or "collar_hooks" in sys.modules
+        # Loading the codec each minute takes a sixth of all the work, so it stays if it can.
+        unload_seldom_used("" if is_crowded else "journal.codec")
         self._modules_kept = len(sys.modules)
-        if not (self.radio == "on" or self.is_recording() or "collar_hooks" in sys.modules):
+        if not is_crowded:
             gc.threshold(QUIET_PACK_EVERY_BYTES)
 
     def _run_jobs(self, started: "Any") -> bool:
@@ -111,6 +118,7 @@ class App:
 
     def send(self, kind: str, content: "Content") -> None:
         """Queue a line for every host."""
+        self._has_news = True
         for link in self.links:
             link.send(kind, content)
 
@@ -137,7 +145,7 @@ class App:
         return self._recorder
 
     def on_second(self) -> None:
-        sampler = self.sampler
+        sampler, self._has_news = self.sampler, True
         self.busy_last_second_us, self._busy_us = self._busy_us, 0
         if self._recorder:
             self._recorder.add(sampler, RATE_HZ)
@@ -149,9 +157,10 @@ class App:
             self.send_label(labeller.label, labeller.confidence)
             if labeller.event:
                 self.report_event()
-        self._frozen_s = self._frozen_s + 1 if motion.frozen else 0
-        frozen = self._frozen_s >= _FROZEN_AFTER_S
-        self.report("sensor", "the sensor's readings are frozen" if frozen else "")
+        if motion.frozen or self.faults or self._frozen_s:
+            self._frozen_s = self._frozen_s + 1 if motion.frozen else 0
+            frozen = self._frozen_s >= _FROZEN_AFTER_S
+            self.report("sensor", "the sensor's readings are frozen" if frozen else "")
 
     def on_interruption(self, sound_frames: int, reason: str) -> None:
         self.report("sensor", reason)

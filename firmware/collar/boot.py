@@ -3,7 +3,6 @@
 import gc
 import io
 import sys
-import time
 
 import machine
 from micropython import const
@@ -15,7 +14,6 @@ _WATCHDOG_MS = const(8000)
 # The watchdog cannot be stopped, only lengthened. A week is near the most that its timer holds.
 _REPL_WATCHDOG_MS = const(7 * 24 * 3600 * 1000)
 _MOST_CRASHES = const(6)
-_RETRY_AFTER_S = const(600)
 _HEALTHY_AFTER_S = const(60)
 
 
@@ -32,7 +30,9 @@ def run() -> None:
             if crashes.count < _MOST_CRASHES:
                 _run_app(watchdog, crashes)
             else:
-                _report_crash_loop(watchdog, crashes.reason)
+                from collar.crash_loop import announce
+
+                announce(watchdog, crashes.reason)
                 crashes.mark_stopped()
         except Exception as error:
             trace = io.StringIO()
@@ -64,15 +64,3 @@ def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
     except KeyboardInterrupt:
         app.close()
         raise
-
-
-def _report_crash_loop(watchdog: machine.WDT, reason: str) -> None:
-    from collar.link.protocol import Link
-    from collar.link.serial import Serial
-
-    link = Link(Serial(), lambda name, request: {})
-    for _ in range(_RETRY_AFTER_S):
-        watchdog.feed()
-        link.send("crash_loop", {"reason": reason})
-        link.write_some()
-        time.sleep_ms(1000)

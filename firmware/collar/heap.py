@@ -15,9 +15,9 @@ inference.model_files inference.parts journal.codec journal.commands journal.fil
 journal.hourly journal.recall link.radio_setup recording.commands sensor.mpu6050_setup"""
 
 
-def unload_seldom_used() -> None:
-    """Whatever still uses one of them keeps it until it is done."""
+def unload_seldom_used(but: str) -> None:
+    """Unload all `but` one. Whatever still uses one of them keeps it until it is done."""
     for name in _SELDOM_USED.split():
-        if sys.modules.pop("collar." + name, None):
+        if name != but and sys.modules.pop("collar." + name, None):
             package, _, module = ("collar." + name).rpartition(".")
             delattr(sys.modules[package], module)

@@ -42,11 +42,14 @@ class Power:
             self._clock_is_poor = True
             self.may_stop_gyro = False
 
-    def rest(self, ms: int) -> None:
-        """Wait until the next drain, which is due in `ms`."""
+    def rest(self, ms: int) -> bool:
+        """Wait for the next drain, due in `ms`. Returns whether a host may be talking."""
         quiet_s = self._uptime.seconds - self._heard_s
-        if self._on_battery and quiet_s >= _AWAKE_S:
+        if not quiet_s:
+            self._serial.wait(_TALKING_TURN_MS)
+        elif self._on_battery and quiet_s >= _AWAKE_S:
             self._serial.flush()
             machine.lightsleep(max(ms, _SHORTEST_SLEEP_MS))
         else:
-            self._serial.wait(ms if quiet_s else _TALKING_TURN_MS)
+            return self._serial.wait(ms)
+        return True

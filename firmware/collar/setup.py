@@ -37,7 +37,7 @@ def start(app: "App") -> None:
     app.diary = Diary(app.uptime, app.send, app.settings)
     app.jobs.append(app.diary.poll)
     _choose_model(app)
-    unload_seldom_used()
+    unload_seldom_used("")
     if exists("/recording.json") or exists("/recording-stopped.json"):  # see recording/
         from collar.recording.commands import resume
 
@@ -82,7 +82,7 @@ def _start_radio(app: "App") -> None:
 
         radio = Radio(app)
     except Exception as error:
-        app.report("radio", "the radio did not start: " + repr(error))
+        app.report("radio", "the radio did not start: " + (str(error) or repr(error)))
     else:
         app.add_link(radio)
         app.jobs.append(radio.poll)

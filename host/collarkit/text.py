@@ -31,3 +31,7 @@ def spreadsheet_cell(text: str) -> str:
 def from_spreadsheet_cell(cell: str) -> str:
     """Remove the apostrophe that `spreadsheet_cell` adds."""
     return cell.removeprefix("'") if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:.10g} {noun}" if number == 1 else f"{number:.10g} {noun}s"

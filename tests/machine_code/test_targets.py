@@ -7,8 +7,6 @@ from functools import cache
 import numpy as np
 import pytest
 
-from collar.recording.packing import Packer
-from collar.sensor import sampler
 from collarkit.export.folder import load_model
 from collarkit.firmware import FIRMWARE
 from collarkit.recordings.recording import fifo_bytes
@@ -17,8 +15,13 @@ from collarkit.training.options import TrainOptions
 from collarkit.training.train import train
 from tests.models import largest_default_model, model_with_events
 from tools.machine_code import rv32, xtensa
-from tools.machine_code.calls import loaded_firmware, noting_calls
-from tools.machine_code.cost import breathing_calls, code_size, cost_of, pipeline_calls
+from tools.machine_code.cost import (
+    breathing_calls,
+    code_size,
+    cost_of,
+    pipeline_calls,
+    sampling_calls,
+)
 from tools.machine_code.mpy import kernel_names
 
 RANDOM = np.random.default_rng(0)
@@ -56,13 +59,8 @@ def every_call():
         for second in pipeline_calls(model, SECONDS, standing)
         for call in second
     ]
-    with noting_calls(loaded_firmware()) as packing:
-        for second in SECONDS:
-            Packer().block(bytearray(second), 100, False, 0)
-            for has_gyro in (0, 1):
-                sampler._place(bytearray(1200), bytearray(second), 10, 30, has_gyro)
-    packing += [call for second in minutes_of_breathing() for call in second]
-    return calls + packing
+    breathing = [call for second in minutes_of_breathing() for call in second]
+    return calls + breathing + sampling_calls(SECONDS)
 
 
 @cache
@@ -107,7 +105,8 @@ def check_budgets(model, target, most_instructions):
     costliest, breathing = costliest_seconds(model), costliest_breathing()
     for calls in costliest:
         assert 10_000 < target.run(calls + breathing).instructions <= most_instructions
-    assert code_size(costliest[0] + breathing, target.ARCH) <= 24 * 1024
+    everything = costliest[0] + breathing + sampling_calls(SECONDS[:1])
+    assert code_size(everything, target.ARCH) <= 24 * 1024
     assert cost_of(model).model_bytes <= 16 * 1024
 
 

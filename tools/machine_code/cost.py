@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from collar.features.motion import Motion
-from collar.frames import SECOND_BYTES
+from collar.frames import RATE_HZ, SECOND_BYTES
 from collar.inference.pipeline import Pipeline
 from collar.journal.epoch import EpochSums
+from collar.recording.packing import Packer
+from collar.sensor import sampler
 from collarkit.compiler import compile_source
 from collarkit.export.model import Model
 from collarkit.recordings.recording import fifo_bytes, to_frames
@@ -54,6 +56,16 @@ def breathing_calls(seconds: Sequence[bytes]) -> list[list[Call]]:
                 sums.take(0, 60)
             each_second.append(calls.copy())
     return each_second
+
+
+def sampling_calls(seconds: Sequence[bytes]) -> list[Call]:
+    """The kernel calls that take each second from the FIFO, and that pack it for a recording."""
+    with noting_calls(loaded_firmware()) as calls:
+        for second in seconds:
+            for has_gyro in (0, 1):
+                sampler._place(bytearray(SECOND_BYTES), bytearray(second), 10, 30, has_gyro)
+            Packer().block(bytearray(second), RATE_HZ, False, 0)
+    return calls
 
 
 def code_size(calls: Sequence[Call], arch: str) -> int:

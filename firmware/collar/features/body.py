@@ -69,9 +69,10 @@ def _slide(window: ptr32, samples: ptr32, frame: ptr32, means: ptr32) -> int:
 @micropython.viper
 def _normalise(frame: ptr32, at: int) -> int:
     """Scale a vector to length 2048, or leave it zero. Returns the length that it had."""
-    x = ((frame[at] + _HALF) & _MASK) - _HALF
-    y = ((frame[at + 1] + _HALF) & _MASK) - _HALF
-    z = ((frame[at + 2] + _HALF) & _MASK) - _HALF
+    frame = ptr32(uint(frame) + at * 4)
+    x = ((frame[0] + _HALF) & _MASK) - _HALF
+    y = ((frame[1] + _HALF) & _MASK) - _HALF
+    z = ((frame[2] + _HALF) & _MASK) - _HALF
     shift = 0
     while ((x + 16384) | (y + 16384) | (z + 16384)) >> 15:
         x >>= 1
@@ -86,9 +87,9 @@ def _normalise(frame: ptr32, at: int) -> int:
     while better < length:
         length = better
         better = (length + square // length) >> 1
-    frame[at] = (x * 2048 + (length >> 1)) // length
-    frame[at + 1] = (y * 2048 + (length >> 1)) // length
-    frame[at + 2] = (z * 2048 + (length >> 1)) // length
+    frame[0] = (x * 2048 + (length >> 1)) // length
+    frame[1] = (y * 2048 + (length >> 1)) // length
+    frame[2] = (z * 2048 + (length >> 1)) // length
     return length << shift
 
 
@@ -129,17 +130,20 @@ def _posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
     lean = 0
     sway = 0
     known = 0
+    out = to_standing
     i = 0
     while i < 3:
-        j = i + 1 if i < 2 else 0
-        k = 3 - i - j
-        up = ((frame[_UP + i] + _HALF) & _MASK) - _HALF
-        side = ((frame[_SIDE + i] + _HALF) & _MASK) - _HALF
-        standing = ((frame[_STANDING + i] + _HALF) & _MASK) - _HALF
-        forward = frame[_SIDE + j] * frame[_UP + k] - frame[_SIDE + k] * frame[_UP + j]
+        # The vectors' parts along this axis, and along the two that follow it in a cross product.
+        this = ptr32(uint(frame) + i * 4)
+        second = ptr32(uint(this) + 4) if i < 2 else frame
+        third = ptr32(uint(this) - 4) if i else ptr32(uint(frame) + 8)
+        up = ((this[_UP] + _HALF) & _MASK) - _HALF
+        side = ((this[_SIDE] + _HALF) & _MASK) - _HALF
+        standing = ((this[_STANDING] + _HALF) & _MASK) - _HALF
+        forward = second[_SIDE] * third[_UP] - third[_SIDE] * second[_UP]
         forward = (((forward + _HALF) & _MASK) - _HALF) >> 11
-        frame[_FORWARD + i] = forward
-        turn = frame[_STANDING + j] * frame[_UP + k] - frame[_STANDING + k] * frame[_UP + j]
+        this[_FORWARD] = forward
+        turn = second[_STANDING] * third[_UP] - third[_STANDING] * second[_UP]
         turn = ((turn + _HALF) & _MASK) - _HALF
         known |= standing
         distance += (up - standing) * (up - standing)
@@ -147,12 +151,14 @@ def _posture(frame: ptr32, to_axes: ptr32, to_standing: ptr32) -> int:
         sway += side * standing
 
         # Each is the same with the collar back to front.
-        to_axes[i] = (up if up > 0 else 0 - up) >> 2
-        to_axes[3 + i] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
-        to_axes[6 + i] = (side if side > 0 else 0 - side) >> 3
+        to_axes[0] = (up if up > 0 else 0 - up) >> 2
+        to_axes[3] = _MIDDLE + ((forward if up > 0 else 0 - forward) >> 3)
+        to_axes[6] = (side if side > 0 else 0 - side) >> 3
         up = up - standing if standing > 0 else standing - up
-        to_standing[i] = 2 * _MIDDLE + 8 + (up >> 2)
-        to_standing[3 + i] = (turn if turn > 0 else 0 - turn) >> 13
+        out[0] = 2 * _MIDDLE + 8 + (up >> 2)
+        out[3] = (turn if turn > 0 else 0 - turn) >> 13
+        to_axes = ptr32(uint(to_axes) + 4)
+        out = ptr32(uint(out) + 4)
         i += 1
 
     octaves = 0
@@ -188,8 +194,11 @@ def _follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: 
     lowest = 2 * _MIDDLE
     i = 0
     while i < 5:  # `up` with itself, at each lag
-        highest = correlations[i] if correlations[i] > highest else highest
-        lowest = correlations[i] if correlations[i] < lowest else lowest
+        correlation = correlations[i]
+        if correlation > highest:
+            highest = correlation
+        if correlation < lowest:
+            lowest = correlation
         i += 1
     if up_level < _GAIT_LEVEL or highest - lowest < _GAIT_RHYTHM:
         frame[_STEADY_SECONDS] = 0
@@ -203,10 +212,11 @@ def _follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: 
     distance = 0
     i = 0
     while i < 3:
-        up = ((frame[_UP + i] + _UNIT_ZERO) & _MASK) << 4
-        gait = (frame[_GAIT + i] * (seconds - 1) + up) // seconds
-        frame[_GAIT + i] = gait
-        gait = (gait >> 4) - ((frame[_CALIBRATION + i] + _UNIT_ZERO) & _MASK)
+        axis = ptr32(uint(frame) + i * 4)
+        up = ((axis[_UP] + _UNIT_ZERO) & _MASK) << 4
+        gait = (axis[_GAIT] * (seconds - 1) + up) // seconds
+        axis[_GAIT] = gait
+        gait = (gait >> 4) - ((axis[_CALIBRATION] + _UNIT_ZERO) & _MASK)
         distance += gait * gait
         i += 1
     if seconds < 4:
@@ -216,9 +226,8 @@ def _follow_gait(frame: ptr32, up_level: int, correlations: ptr32, to_standing: 
     to_standing[_MEASURED] = 64 if trusted else 0
     i = 0
     while i < 3:
-        frame[_STANDING + i] = (
-            frame[_CALIBRATION + i] if trusted else (frame[_GAIT + i] >> 4) - _UNIT_ZERO
-        )
+        axis = ptr32(uint(frame) + i * 4)
+        axis[_STANDING] = axis[_CALIBRATION] if trusted else (axis[_GAIT] >> 4) - _UNIT_ZERO
         i += 1
     return 1
 

@@ -71,13 +71,14 @@ def _listen(state: ptr32, samples: ptr32, usable: int) -> int:
         if usable and size <= limit:
             axis = 0
             while axis < 3:
-                level = ((state[_LEVEL + axis] + _HALF) & _MASK) - _HALF
-                drift = ((state[_DRIFT + axis] + _HALF) & _MASK) - _HALF
+                filters = ptr32(uint(state) + axis * 4)
+                level = ((filters[_LEVEL] + _HALF) & _MASK) - _HALF
+                drift = ((filters[_DRIFT] + _HALF) & _MASK) - _HALF
                 # Two high-pass filters in a row, which leave nothing of a steady drift.
                 level += ((((out[axis] + _HALF) & _MASK) - _HALF) << 5) - ((level + 4) >> 3)
                 drift += (level - drift + 16) >> 5
-                state[_LEVEL + axis] = level
-                state[_DRIFT + axis] = drift
+                filters[_LEVEL] = level
+                filters[_DRIFT] = drift
                 step = (level - drift + 32) >> 6
                 out[axis] = (
                     _LARGEST if step > _LARGEST else -_LARGEST if step < -_LARGEST else step
@@ -161,11 +162,13 @@ def _find_rate(state: ptr32) -> int:
             best = i
         i += 1
     top = state[best]
-    if top < state[best - 1] or top < state[best + 1]:
+    below = state[best - 1]
+    above = state[best + 1]
+    if top < below or top < above:
         return 0
     # In 16ths of a breath, from the parabola through the peak and its neighbours.
-    curve = 2 * top - state[best - 1] - state[best + 1] + 1
-    rate = (best - _SPECTRUM + 3) * 32 + (state[best + 1] - state[best - 1]) * 16 // curve
+    curve = 2 * top - below - above + 1
+    rate = (best - _SPECTRUM + 3) * 32 + (above - below) * 16 // curve
 
     # A breath is not a sine wave, so the peak may be its second harmonic.
     i = _SPECTRUM - 3 + ((rate + 32) >> 6)

@@ -69,15 +69,19 @@ def _buzz(second: ptr8) -> int:
     It is the total size of two second differences in each ten frames, over the three axes.
     """
     total = 0
-    end = uint(second) + 1200
-    while uint(second) < end:
-        for k in range(0, 6, 2):
-            b = (second[k + 12] ^ 128) * 256 + second[k + 13]
-            c = (second[k + 24] ^ 128) * 256 + second[k + 25]
-            a = (second[k] ^ 128) * 256 + second[k + 1] - b - b + c
-            d = (second[k + 36] ^ 128) * 256 + second[k + 37] - c - c + b
+    start = uint(second)
+    end = start + 1200
+    axis = 0
+    while axis < 3:
+        second = ptr8(start + axis * 2)
+        while uint(second) < end:
+            b = (second[12] ^ 128) * 256 + second[13]
+            c = (second[24] ^ 128) * 256 + second[25]
+            a = (second[0] ^ 128) * 256 + second[1] - b - b + c
+            d = (second[36] ^ 128) * 256 + second[37] - c - c + b
             total = (a >> 20 | 1) * a + (d >> 20 | 1) * d + total  # each times its sign
-        second = ptr8(uint(second) + 10 * 12)
+            second = ptr8(uint(second) + 10 * 12)
+        axis += 1
     return total
 
 

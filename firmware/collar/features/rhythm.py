@@ -56,10 +56,10 @@ def describe(
         square = 0
         z = ptr32(start)
         while uint(z) < end:
-            for k in range(8):
+            for k in range(5):
                 value = (z[k] >> shift) - zero
                 square = value * value + square
-            z = ptr32(uint(z) + 8 * 4)
+            z = ptr32(uint(z) + 5 * 4)
         square = square // _LENGTH + ((_FLOOR * _FLOOR >> shift) >> shift)
         deviation = (bits >> shift) + _FLOOR + 3
         value = deviation - 1

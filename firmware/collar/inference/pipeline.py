@@ -39,16 +39,19 @@ def _decide(scores: ptr32, belief: ptr32, count: int, smoothing: int) -> int:
     if total == 0:
         return 0
     best = 0
+    most = 0
     believed = 0
     i = 0
     while i < count:
         share = scores[i] * _ONE // total
-        belief[i] = (belief[i] * smoothing + share * (256 - smoothing)) >> 8
-        believed += belief[i]
-        if belief[i] > belief[best]:
+        share = (belief[i] * smoothing + share * (256 - smoothing)) >> 8
+        belief[i] = share
+        believed += share
+        if share > most:
+            most = share
             best = i
         i += 1
-    return (best << 7) + (belief[best] * 100 + (believed >> 1)) // believed
+    return (best << 7) + (most * 100 + (believed >> 1)) // believed
 
 
 class Windows:

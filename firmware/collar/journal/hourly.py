@@ -6,7 +6,15 @@ from micropython import const
 
 from collar.clock import DAY_S
 from collar.journal.codec import VERSION, fields_json, fields_size, unpack_fields
-from collar.journal.sleep import IN_BOUT, RESTLESS, STATES, Rule, length_of, state_of
+from collar.journal.sleep import (
+    IN_BOUT,
+    LENGTH_SHIFT,
+    RESTLESS,
+    SHORTEST_S,
+    STATE_MASK,
+    STATES,
+    Rule,
+)
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
@@ -29,7 +37,7 @@ class HourlyEvent:
         self._in_bout = rule.in_bout
         self._end_s = end_s
         self._boot_unix_s, self._zone_s = clock.boot_unix_s, clock.zone_s
-        last_s = end_s - length_of(self._timeline[-1])
+        last_s = end_s - _length_of(self._timeline[-1])
         self._midnight_s = last_s - (last_s + clock.zone_s + (clock.boot_unix_s or 0)) % DAY_S
 
     def pieces(self) -> "Iterator[str]":
@@ -52,23 +60,23 @@ class HourlyEvent:
     def _epochs(self) -> "Iterator[str]":
         size = fields_size()
         entries = self._timeline[-(len(self._fields) // size) :]
-        now_s = self._end_s - sum(map(length_of, entries))
+        now_s = self._end_s - sum(map(_length_of, entries))
         lead = '"window_epochs":['
         for index, entry in enumerate(entries):
             fields = self._fields[index * size : (index + 1) * size]
             yield '%s{"t":%s,"state":"%s",%s}' % (
                 lead,
                 "null" if self._boot_unix_s is None else (self._boot_unix_s + now_s) * 1000,
-                STATES[state_of(entry)],
+                STATES[_state_of(entry)],
                 fields_json(unpack_fields(fields, VERSION)),
             )
             lead = ","
-            now_s += length_of(entry)
+            now_s += _length_of(entry)
 
     def _day(self) -> "Iterator[str]":
         yield '],"day_summary":{"sleep_bouts":['
         timeline, midnight_s = self._timeline, self._midnight_s
-        now_s = self._end_s - sum(map(length_of, timeline))
+        now_s = self._end_s - sum(map(_length_of, timeline))
         since_s = max(now_s, midnight_s)
         seconds = [0] * len(STATES)
         lead = ""
@@ -76,13 +84,13 @@ class HourlyEvent:
         for index, entry in enumerate(timeline):
             is_today = now_s >= midnight_s
             if is_today:
-                seconds[state_of(entry)] += length_of(entry)
+                seconds[_state_of(entry)] += _length_of(entry)
             if entry & IN_BOUT:
                 if not epochs:
                     start_s = now_s
                 epochs += 1
-                restless += state_of(entry) == RESTLESS
-            now_s += length_of(entry)
+                restless += _state_of(entry) == RESTLESS
+            now_s += _length_of(entry)
             left = len(timeline) - 1 - index
             if epochs and not (left and timeline[index + 1] & IN_BOUT):
                 if is_today:
@@ -107,3 +115,11 @@ class HourlyEvent:
             longest,
             restless_s * 60 / (sleep_s or 1),
         )
+
+
+def _state_of(entry: int) -> int:
+    return entry & STATE_MASK
+
+
+def _length_of(entry: int) -> int:
+    return SHORTEST_S + (entry >> LENGTH_SHIFT)

@@ -24,10 +24,10 @@ RESTLESS = const(3)
 _NO_DATA = const(4)
 _NOT_WORN = const(5)
 # An entry of a timeline is one byte: the state in its low bits, and above them the epoch's length
-# as the seconds over _SHORTEST_S.
-_STATE_MASK = const(7)
-_LENGTH_SHIFT = const(3)
-_SHORTEST_S = const(44)
+# as the seconds over SHORTEST_S.
+STATE_MASK = const(7)
+LENGTH_SHIFT = const(3)
+SHORTEST_S = const(44)
 _MOST_EXTRA_S = const(31)
 
 _FEWEST_SAMPLES = const(100)
@@ -44,14 +44,6 @@ def limits(settings: "dict[str, Any]") -> "tuple[int, ...]":
         settings["bout_minutes"],
         settings["not_worn_minutes"],
     )
-
-
-def state_of(entry: int) -> int:
-    return entry & _STATE_MASK
-
-
-def length_of(entry: int) -> int:
-    return _SHORTEST_S + (entry >> _LENGTH_SHIFT)
 
 
 class Rule:
@@ -111,7 +103,7 @@ class Rule:
             epoch["n"], epoch["jerk_mean"], epoch["jerk_max"], epoch["life"], epoch["vibrating"]
         )
         self.states[-1] |= (
-            min(max(epoch["length_s"] - _SHORTEST_S, 0), _MOST_EXTRA_S) << _LENGTH_SHIFT
+            min(max(epoch["length_s"] - SHORTEST_S, 0), _MOST_EXTRA_S) << LENGTH_SHIFT
         )
         return closed
 
@@ -125,9 +117,9 @@ class Rule:
         first = max(end - self._lifeless, 0)
         while end > first:
             end -= 1
-            if states[end] & _STATE_MASK == _NOT_WORN:
+            if states[end] & STATE_MASK == _NOT_WORN:
                 return False
-            states[end] = states[end] & ~_STATE_MASK | _NOT_WORN
+            states[end] = states[end] & ~STATE_MASK | _NOT_WORN
         if end and states[end - 1] & _ACTIVE:
             end -= 1
             states[end] &= ~IN_BOUT

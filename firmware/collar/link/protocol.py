@@ -8,7 +8,7 @@ from micropython import const
 
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterator
+    from collections.abc import Callable, Generator, Iterable, Iterator
     from typing import Any, Protocol
 
     Fields = dict[str, Any]
@@ -58,7 +58,9 @@ class Link:
         self._run_command = run_command
         self._seq = 0
         self._queue: list[tuple[str, Content]] = []
-        self._line: Iterator[bytes] | None = None
+        self._line = b""  # what is not yet written of a line
+        self._texts: Iterable[str] = ()  # what is yet to be added to it
+        self._crc = 0  # of what is written of it
         self._typed = bytearray()
         self._answering: Iterator[bool] | None = None
         self._must_finish = False
@@ -95,15 +97,18 @@ class Link:
             and (self._line or self._queue)
             and self._transport.is_ready()
         ):
-            if not self._line:
-                self._line = self._pieces(*self._queue.pop(0))
-            try:
-                piece = next(self._line)
-                self._transport.write(piece)
-                written += len(piece)
-            except (StopIteration, MemoryError):  # the host sees a cut line, and counts it as lost
-                self._line = None
+            written += self._write_piece()
         return written
+
+    def _write_piece(self) -> int:
+        try:
+            if not self._line:
+                self._begin_line(self._queue.pop(0))
+            piece = self._take_piece()
+            self._transport.write(piece)
+        except MemoryError:  # the host sees a cut line, and counts it as lost
+            piece = self._line = b""
+        return len(piece)
 
     def _read_command(self) -> bool:
         """Read up to the end of a line. Returns whether anything at all was typed."""
@@ -145,16 +150,25 @@ class Link:
             number = error.errno if isinstance(error, OSError) else None
             self._queue.append(("error", {"ref": ref, "reason": reason, "errno": number}))
 
-    def _pieces(self, kind: str, content: "Content") -> "Iterator[bytes]":
+    def _begin_line(self, queued: "tuple[str, Content]") -> None:
+        kind, content = queued
+        self._seq += 1
+        self._crc, self._texts = 0, ()
         if isinstance(content, dict):
             content = json.dumps(content, separators=(",", ":"))[1:-1]
-        pending = ('{"kind":"%s","seq":%d,' % (kind, self._seq)).encode()
-        self._seq += 1
-        crc = 0
-        for text in (content,) if isinstance(content, str) else content():
-            pending += text.encode()
-            while len(pending) > _PIECE_BYTES:
-                piece, pending = pending[:_PIECE_BYTES], pending[_PIECE_BYTES:]
-                crc = crc32(piece, crc)
-                yield piece
-        yield pending + (',"crc":%d}\r\n' % crc32(pending, crc)).encode()
+        elif not isinstance(content, str):
+            content, self._texts = "", content()
+        self._line = ('{"kind":"%s","seq":%d,%s' % (kind, self._seq - 1, content)).encode()
+
+    def _take_piece(self) -> bytes:
+        line = self._line
+        for text in self._texts if len(line) <= _PIECE_BYTES else ():
+            line += text.encode()
+            if len(line) > _PIECE_BYTES:
+                break
+        if len(line) <= _PIECE_BYTES:
+            self._line = b""
+            return line + b',"crc":%d}\r\n' % crc32(line, self._crc)
+        piece, self._line = line[:_PIECE_BYTES], line[_PIECE_BYTES:]
+        self._crc = crc32(piece, self._crc)
+        return piece

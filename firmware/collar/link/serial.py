@@ -35,10 +35,11 @@ class Serial:
             return sys.stdin.buffer.read(1)
         return None
 
-    def wait(self, ms: int) -> None:
-        """Wait this long, or until something is typed."""
+    def wait(self, ms: int) -> bool:
+        """Wait this long, or until something is typed. Returns whether something was."""
         for _ in self._input.ipoll(ms):
-            pass
+            return True
+        return False
 
     def flush(self) -> None:
         """Wait until the UART has sent all that was written, which light sleep would garble."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from collarkit.text import counted
 from collarkit.training.bout_scores import BoutScores
 from collarkit.training.scores import Scores
 
@@ -66,10 +67,6 @@ def _events(bouts: BoutScores) -> Iterator[str]:
     yield f"Events: caught {caught} of {total}, with {alarms} an hour ({basis})."
     if not_judged:
         yield f"Not judged, as the time has no label: {counted(not_judged, 'more event')}."
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:g} {noun}" if number == 1 else f"{number:g} {noun}s"
 
 
 def duration(seconds: float) -> str:

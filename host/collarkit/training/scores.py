@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from collar.inference.pipeline import UNKNOWN
 from collarkit.recordings.recording import Recording
 from collarkit.tables import Table
+from collarkit.text import counted
 from collarkit.training.bout_scores import BoutScores, match_bouts
 from collarkit.training.bouts import Bout
 
@@ -64,7 +65,7 @@ class Scores:
     def __repr__(self) -> str:
         accuracy = f"accuracy {self.accuracy:.1%}, " if len(self.truth) else ""
         f1 = f"mean F1 {self.mean_f1:.1%}, " if self.per_label else ""
-        size = f"{len(self.truth)} windows, {len(self.per_dog)} dogs"
+        size = f"{counted(len(self.truth), 'window')}, {counted(len(self.per_dog), 'dog')}"
         return f"<Scores: {f1}{accuracy}{size}; {self.split}>"
 
     def table(self) -> Table:

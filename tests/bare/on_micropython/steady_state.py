@@ -1,5 +1,5 @@
-# steady_state.py HOURS prints how many labels a locked heap gave, and how much heap is in use
-# after that many hours: with a host on the radio if the collar is paired, or else the recorder.
+# steady_state.py HOURS WITH prints how many labels a locked heap gave, and how much heap is in use
+# after that many hours. WITH is `recorder`, `radio` for a paired collar and a host, or `neither`.
 
 import gc
 import json
@@ -55,7 +55,7 @@ def main():
     from collar.link.commands import run
 
     run(app, "time", {"unix_s": 1783416240, "ms": 0, "zone_min": 0})
-    if not app.radio:
+    if sys.argv[2] == "recorder":
         app.load_recorder()
     run_until(app, board, 65)  # past the first minute, whose journal record allocates too
     earlier = labels
@@ -72,6 +72,7 @@ def main():
     board.ipoll = lambda ms: (ms and board.sleep_ms(max(ms, 500))) or ()  # a day in fewer turns
     run_until(app, board, int(sys.argv[1]) * 3600 - 30)
     answered = app.radio and ask_by_radio(app, board)
+    board.packet = board.ipoll = board.gatts_notify = None  # they are not the firmware's
     gc.collect()
     resident = gc.mem_alloc() - before
     print(
