@@ -52,12 +52,12 @@ class App:
         self.links: list[Any] = []
         # Each job takes one step that fits between two drains, and returns whether it had one.
         self.jobs: list[Callable[[], bool]] = [self._switch_gyro]
-        self._recorder: Recorder | None = None
-        self._has_news = True  # whether a job may have something to do
+        self.recorder: Recorder | None = None
+        self._jobs_are_due = True
         self.longest_turn_us = self._busy_us = self.busy_last_second_us = 0
         self._frozen_s = self._next_job = self._modules_kept = 0
         setup.start(self)
-        unload_seldom_used("")
+        unload_seldom_used()
 
     def turn(self) -> None:
         """Drain the FIFO, then take the jobs in rotation. Rest if none had anything to do."""
@@ -65,23 +65,23 @@ class App:
         self.uptime.update()
         sampler.drain()
         # A drain in the middle of a second gives no job anything to do.
-        if self._has_news or sampler.fault or not sampler.sensor:
-            self._has_news = self._run_jobs(started)
-            if not self._has_news and len(sys.modules) != self._modules_kept:
+        if self._jobs_are_due or sampler.fault or not sampler.sensor:
+            self._jobs_are_due = self._run_jobs(started)
+            if not self._jobs_are_due and len(sys.modules) != self._modules_kept:
                 self._tidy_heap()
         spent_us = time.ticks_diff(time.ticks_us(), started)
         if self._busy_us < 1_000_000:  # with no sensor, no second ever ends the count
             self._busy_us += spent_us
         if spent_us > self.longest_turn_us:
             self.longest_turn_us = spent_us
-        if not self._has_news:
+        if not self._jobs_are_due:
             ms = sampler.ms_until_drain()
-            if self._recorder and self._recorder.is_active():
+            if self.is_recording():
                 ms = min(ms, _RECORDING_TURN_MS)
-            self._has_news = self.power.rest(ms)
+            self._jobs_are_due = self.power.rest(ms)
 
     def _tidy_heap(self) -> None:
-        is_crowded = self.radio or self._recorder or "collar_hooks" in sys.modules
+        is_crowded = self.radio or self.recorder or "collar.hooks" in sys.modules
         # Loading the codec each minute takes a sixth of all the work, so it stays if it can.
         unload_seldom_used("" if is_crowded else "journal.codec")
         self._modules_kept = len(sys.modules)
@@ -89,7 +89,7 @@ class App:
             gc.threshold(QUIET_PACK_EVERY_BYTES)
 
     def _run_jobs(self, started: "Any") -> bool:
-        """Returns whether any had something to do, or was left out for lack of time."""
+        """Returns whether any had something to do, or time ran out."""
         if _is_late(started):
             return True
         busy = False
@@ -101,7 +101,7 @@ class App:
                 if _is_late(started):
                     return True
                 busy = True
-        return busy
+        return busy or _is_late(started)
 
     def close(self) -> None:
         """Stop sampling until the next boot, and write what is still in memory to the flash."""
@@ -109,16 +109,16 @@ class App:
         self.diary.is_paused = True
         try:
             self.restart_pipeline()
-            if self._recorder:
-                self._recorder.close()
-                self._recorder.steps, self._recorder.frames_left = None, 0
+            if self.recorder:
+                self.recorder.close()
+                self.recorder.steps, self.recorder.frames_left = None, 0
             self.diary.close()
         except Exception as error:  # Ctrl-C must reach the REPL, whatever it cut into
             print("could not close:", repr(error))
 
     def send(self, kind: str, content: "Content") -> None:
         """Queue a line for every host."""
-        self._has_news = True
+        self._jobs_are_due = True
         for link in self.links:
             link.send(kind, content)
 
@@ -136,19 +136,11 @@ class App:
 
         setup.change_setting(self, key, value)
 
-    def load_recorder(self) -> "Recorder":
-        if not self._recorder:
-            from collar.recording.recorder import Recorder  # its kernel takes executable RAM
-
-            self._recorder = Recorder(self)
-            self.jobs.append(self._recorder.poll)
-        return self._recorder
-
     def on_second(self) -> None:
-        sampler, self._has_news = self.sampler, True
+        sampler, self._jobs_are_due = self.sampler, True
         self.busy_last_second_us, self._busy_us = self._busy_us, 0
-        if self._recorder:
-            self._recorder.add(sampler, RATE_HZ)
+        if self.recorder:
+            self.recorder.add(sampler, RATE_HZ)
         ended = self._classify(sampler.second)
         motion = self.pipeline.windows.motion
         labeller = self.pipeline.labeller
@@ -164,10 +156,10 @@ class App:
 
     def on_interruption(self, sound_frames: int, reason: str) -> None:
         self.report("sensor", reason)
-        if self._recorder:
+        if self.recorder:
             if sound_frames:
-                self._recorder.add(self.sampler, sound_frames)
-            self._recorder.add_gap()
+                self.recorder.add(self.sampler, sound_frames)
+            self.recorder.add_gap()
         self.restart_pipeline()
         self.diary.add_gap()
 
@@ -192,7 +184,7 @@ class App:
         return commands.run(self, name, request)
 
     def is_recording(self) -> bool:
-        return self._recorder is not None and self._recorder.is_active()
+        return self.recorder is not None and self.recorder.is_active()
 
     def start_sensor(self, gyro: bool) -> "Fifo":
         from collar.sensor.mpu6050_setup import open_bus, start

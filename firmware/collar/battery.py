@@ -18,6 +18,7 @@ class Battery:
     def __init__(self, app: "App") -> None:
         self._app = app
         self._due_s = 0
+        self._is_flat = False
         self._divider_percent = round(app.board["battery_divider"] * 100)  # floats would allocate
         self._adc = machine.ADC(machine.Pin(app.board["battery_pin"]), atten=machine.ADC.ATTN_11DB)
 
@@ -27,17 +28,23 @@ class Battery:
         if app.uptime.seconds < self._due_s:
             return False
         self._due_s = app.uptime.seconds + _EVERY_S
-        total_uv = 0
-        for _ in range(_READINGS):
-            total_uv += self._adc.read_uv()
-        mv = total_uv // (_READINGS * 1000) * self._divider_percent // 100
+        mv = self._measure_mv()
         app.diary.battery_mv = mv if mv >= _NO_CELL_MV else None
-        if app.diary.is_paused:
-            if mv >= _CHARGED_MV:
-                app.crashes.mark_stopped()
-                machine.reset()
-        elif _NO_CELL_MV <= mv < _FLAT_MV:
-            app.report("battery", "the battery is nearly flat, so the collar has stopped")
-            app.close()
+        if mv >= _CHARGED_MV if self._is_flat else _NO_CELL_MV <= mv < _FLAT_MV:
+            from collar import setup
+
+            if self._is_flat:
+                setup.restart_after_charging()
+            self._is_flat = True
+            setup.stop_for_flat_battery(app)
             return True
         return False
+
+    def _measure_mv(self) -> int:
+        total_uv = 0
+        try:
+            for _ in range(_READINGS):
+                total_uv += self._adc.read_uv()
+        except OSError:
+            return 0  # the radio can hold one of the converters
+        return total_uv // (_READINGS * 1000) * self._divider_percent // 100

@@ -48,7 +48,7 @@ def run() -> None:
 def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
     gc.threshold(PACK_EVERY_BYTES)
     # The imports are here so that a broken module counts as a crash.
-    __import__("collar.storage").storage.remount()  # a name here would keep it in the heap
+    __import__("collar.storage").storage.remount()  # with no name, it can be unloaded
     from collar.app import App
 
     watchdog.feed()

@@ -35,18 +35,9 @@ class Uptime:
 
 
 class WallClock:
-    def __init__(self, uptime: Uptime) -> None:
-        # The uptime, and at that uptime the Unix seconds, their ms and the zone in minutes.
-        self.reading: tuple[int, int, int, int] | None = None
-        self.boot_unix_s: int | None = None
-        self.zone_s = 0
-        self._uptime = uptime
+    """The `time` command sets it."""
 
-    def set(self, unix_s: int, ms: int, zone_min: int) -> bool:
-        """Take a host's time. Returns False if it says nothing new, and is not worth a write."""
-        now_s = self._uptime.seconds
-        if abs(unix_s - now_s - (self.boot_unix_s or 0)) <= 1 and zone_min * 60 == self.zone_s:
-            return False
-        self.reading = (now_s, unix_s, ms - self._uptime.ms, zone_min)
-        self.boot_unix_s, self.zone_s = unix_s - now_s, zone_min * 60
-        return True
+    # The uptime, and at that uptime the Unix seconds, their ms and the zone in minutes.
+    reading: "tuple[int, int, int, int] | None" = None
+    boot_unix_s: "int | None" = None
+    zone_s = 0

@@ -4,7 +4,7 @@ import machine
 from micropython import const
 
 _OURS = b"ck\2"  # another program may have left something in RTC memory
-_LEFT_BY_HOST = b"visit"  # written by the host's tools before they reset the board
+NO_POWER_UP = b"visit"  # written before a reset on purpose, by the host's tools too
 
 # What the firmware was doing when it last wrote to the memory.
 _STOPPED = const(0)
@@ -28,7 +28,7 @@ class Crashes:
         memory, cause = self._rtc.memory(), machine.reset_cause()
         if memory.startswith(_OURS) and cause in (machine.WDT_RESET, machine.HARD_RESET):
             self._count_last_boot(memory[len(_OURS) :], cause == machine.WDT_RESET)
-        self.is_power_up = not self.count and memory != _LEFT_BY_HOST
+        self.is_power_up = not self.count and memory != NO_POWER_UP
         self._prepare_marks()
 
     def mark_running(self) -> None:

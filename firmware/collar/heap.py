@@ -15,9 +15,11 @@ inference.model_files inference.parts journal.codec journal.commands journal.fil
 journal.hourly journal.recall link.radio_setup recording.commands sensor.mpu6050_setup"""
 
 
-def unload_seldom_used(but: str) -> None:
-    """Unload all `but` one. Whatever still uses one of them keeps it until it is done."""
+def unload_seldom_used(keep: str = "") -> None:
+    """Unload all of them except `keep`. Whatever still uses one holds it until it is done."""
     for name in _SELDOM_USED.split():
-        if name != but and sys.modules.pop("collar." + name, None):
-            package, _, module = ("collar." + name).rpartition(".")
+        path = "collar." + name
+        if name != keep and path in sys.modules:
+            del sys.modules[path]
+            package, _, module = path.rpartition(".")
             delattr(sys.modules[package], module)

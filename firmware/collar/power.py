@@ -25,6 +25,7 @@ class Power:
         self._settings = settings
         self._usual_hz = machine.freq()
         self._clock_is_poor = False
+        self.listen_ms = 0  # before each sleep, if no drains keep the collar awake to hear a host
         self.configure()
         self.stay_awake()
 
@@ -49,6 +50,8 @@ class Power:
             self._serial.wait(_TALKING_TURN_MS)
         elif self._on_battery and quiet_s >= _AWAKE_S:
             self._serial.flush()
+            if self.listen_ms and self._serial.wait(self.listen_ms):
+                return True
             machine.lightsleep(max(ms, _SHORTEST_SLEEP_MS))
         else:
             return self._serial.wait(ms)

@@ -2,9 +2,11 @@
 
 import gc
 
+import machine
 from micropython import const
 
 from collar import settings
+from collar.crashes import NO_POWER_UP
 from collar.features.motion import jerk_counts
 from collar.heap import unload_seldom_used
 from collar.inference.pipeline import UNKNOWN, Pipeline
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 _BOARD_FILE = __file__.rpartition("/")[0] + "/board.json"
 _CRASHES_PER_MODEL = const(2)
+_LISTEN_MS = const(25)  # a host that looks for a sleeping collar types every 20 ms
 _MOST_CRASHES_WITH_RADIO = const(2)
 
 
@@ -37,7 +40,7 @@ def start(app: "App") -> None:
     app.diary = Diary(app.uptime, app.send, app.settings)
     app.jobs.append(app.diary.poll)
     _choose_model(app)
-    unload_seldom_used("")
+    unload_seldom_used()
     if exists("/recording.json") or exists("/recording-stopped.json"):  # see recording/
         from collar.recording.commands import resume
 
@@ -73,6 +76,20 @@ def fall_back(app: "App", reason: str) -> None:
     _load_model(app)
 
 
+def stop_for_flat_battery(app: "App") -> None:
+    from collar.sensor.mpu6050_setup import open_bus, put_to_sleep
+
+    app.report("battery", "the battery is nearly flat, so the collar has stopped")
+    app.close()
+    app.power.listen_ms = _LISTEN_MS
+    put_to_sleep(open_bus(app.board, app.crashes.suspect_bus))
+
+
+def restart_after_charging() -> None:
+    machine.RTC().memory(NO_POWER_UP)
+    machine.reset()
+
+
 def _start_radio(app: "App") -> None:
     try:
         # A crash that would count against the model may be the radio's, which takes much heap.
@@ -92,8 +109,8 @@ def _watch_battery(app: "App") -> None:
     from collar.battery import Battery
 
     try:
-        app.jobs.insert(1, Battery(app).poll)  # the first job to run, in case the cell is flat
-    except ValueError as error:
+        app.jobs.insert(1, Battery(app).poll)  # the rotation starts there, and it may be flat
+    except (OSError, ValueError) as error:
         app.report("battery", "the battery's pin cannot measure: " + repr(error))
 
 

@@ -59,7 +59,7 @@ def test_one_failure_does_not_stop_the_rest(cli, collar_factory):
     with connect(busy.port):
         result = cli("push", "jerk", "--all", "--json")
     assert result.status == 1
-    assert [outcome["ok"] for outcome in json.loads(result.out)] == [True, True, False]
+    assert [outcome["ok"] for outcome in json.loads(result.out)] == [True, True, False], result.err
     assert [hello(virtual)["model"] for virtual in (*working, busy)] == ["jerk", "jerk", "starter"]
     assert stranger.supervisor.resets == []
 

@@ -67,6 +67,27 @@ def test_a_flat_collar_closes_its_files_and_starts_again_once_charged(collar_fac
     assert (status["faults"], status["recording"]) == ({}, True)
 
 
+def test_a_flat_collar_is_found_in_light_sleep(collar_factory):
+    virtual = collar_factory(speed=100, faults=["battery=3.1"])
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="battery")
+    wait_for(lambda: virtual.supervisor.kept["slept_us"] > 60e6)
+    before = virtual.supervisor.kept
+    wait_for(lambda: virtual.supervisor.kept["now_us"] > before["now_us"] + 60e6)
+    after = virtual.supervisor.kept
+    slept, passed = (after[key] - before[key] for key in ("slept_us", "now_us"))
+    assert 0.9 < slept / passed < 0.96  # it listens for longer than a host pauses
+    assert "battery" in hello(virtual)["faults"]
+
+
+def test_a_converter_that_fails_leaves_a_working_collar(collar_factory):
+    virtual = collar_factory(faults=["battery=-1"])
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(5))
+        status = collar.ask("status")
+    assert (status["battery_mv"], status["faults"]) == (None, {})
+
+
 @pytest.mark.parametrize(
     ("lines", "finding"),
     [

@@ -88,5 +88,5 @@ def test_ticks_wrap_at_two_to_the_thirty(probe):
 
 
 def test_the_boards_own_garbage_does_not_break_up_the_heap(collar_factory):
-    source = "import collar.app; result = len(bytearray(16_000))"
+    source = "import collar.app, collar.setup; result = len(bytearray(16_000))"
     assert on_board(collar_factory(), source) == 16_000

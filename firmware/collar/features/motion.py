@@ -79,7 +79,7 @@ def _buzz(second: ptr8) -> int:
             c = (second[24] ^ 128) * 256 + second[25]
             a = (second[0] ^ 128) * 256 + second[1] - b - b + c
             d = (second[36] ^ 128) * 256 + second[37] - c - c + b
-            total = (a >> 20 | 1) * a + (d >> 20 | 1) * d + total  # each times its sign
+            total = (a >> 20 | 1) * a + (d >> 20 | 1) * d + total  # sizes, as in _measure
             second = ptr8(uint(second) + 10 * 12)
         axis += 1
     return total
@@ -108,7 +108,7 @@ def _measure(samples: ptr32, totals: ptr32, fresh: int) -> int:
             x = samples[_KEPT] - samples[0]
             y = samples[_KEPT + 1] - samples[1]
             z = samples[_KEPT + 2] - samples[2]
-        x = (x >> 20 | 1) * x  # each times its sign
+        x = (x >> 20 | 1) * x  # its size, as the shift leaves only the sign
         y = (y >> 20 | 1) * y
         z = (z >> 20 | 1) * z
         shift = 0

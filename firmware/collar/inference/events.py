@@ -224,9 +224,6 @@ class EventLabeller:
         if best or not count:
             is_sure = best and best >> 7 & 127 >= model.MIN_CONFIDENCE
             self.label = model.LABELS[best >> 14] if is_sure else UNKNOWN
-        # While events have three quarters of the belief, the rest is noise, and starts no bout.
-        if not count or (best & 127) * 4 > best >> 7 & 127:
-            self.lasting_label = self.label
         self.confidence = self.lasting_confidence = best & 127
 
         # An event's label is taken from this window alone, since smoothing would lose it.
@@ -234,6 +231,8 @@ class EventLabeller:
         is_sure = best & 127 >= model.EVENT_MIN_CONFIDENCE
         if is_sure and best & 127 > _best_of_kind(self.scores, model.IS_EVENT, count, 0) & 127:
             self.label, self.confidence = model.LABELS[best >> 14], best & 127
+        else:  # beneath an event the other labels' weights are noise, and must start no bout
+            self.lasting_label = self.label
 
     def judge(self, following: "Any", is_known: bool, windows_ago: int) -> None:
         """Judge the window that waits, given the values of the one that follows it."""

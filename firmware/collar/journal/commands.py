@@ -42,7 +42,11 @@ def _set_time(diary: "Diary", request: "Fields") -> bool:
         from collar.journal.recall import recall
 
         diary.summary.recalling = recall(diary.store, diary.boot, unix_s - diary.uptime.seconds)
-    if diary.clock.set(unix_s, ms, zone_min):
+    clock, now_s = diary.clock, diary.uptime.seconds
+    # A time that says nothing new is not worth a write.
+    if abs(unix_s - now_s - (clock.boot_unix_s or 0)) > 1 or zone_min * 60 != clock.zone_s:
+        clock.reading = (now_s, unix_s, ms - diary.uptime.ms, zone_min)
+        clock.boot_unix_s, clock.zone_s = unix_s - now_s, zone_min * 60
         diary.writer.change_context(at_once=True)
     return True
 

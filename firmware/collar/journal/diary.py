@@ -42,7 +42,7 @@ class Diary:
         self.uptime = uptime
         self._send = send
         self._settings = settings
-        self.clock = WallClock(uptime)
+        self.clock = WallClock()
         self.writer = Writer(self.store, self._context_record, send)
         self.summary = DaySummary(self.clock, send, settings)
         self._sums = EpochSums(sleep.limits(settings))

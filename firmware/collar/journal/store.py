@@ -31,10 +31,6 @@ class Store:
         self.end = self.synced = 0
         files.resume(self, _SUBFOLDERS)
 
-    def bytes_to_grow(self) -> int:
-        """How much more of the flash the journal may come to need."""
-        return max(MAX_BYTES - (self.end - self.starts[0] if self.starts else 0), 0)
-
     def fits(self, data: bytes) -> bool:
         """False if a new file must begin, which has to make sense without the older ones."""
         size = self.end - self.starts[-1] if self.starts else 0

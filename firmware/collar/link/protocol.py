@@ -157,7 +157,7 @@ class Link:
         if isinstance(content, dict):
             content = json.dumps(content, separators=(",", ":"))[1:-1]
         elif not isinstance(content, str):
-            content, self._texts = "", content()
+            self._texts, content = content(), ""
         self._line = ('{"kind":"%s","seq":%d,%s' % (kind, self._seq - 1, content)).encode()
 
     def _take_piece(self) -> bytes:

@@ -6,7 +6,7 @@ from micropython import const
 
 from collar.link.protocol import to_base64
 from collar.recording import FOLDER, PLAN, STOPPED
-from collar.recording.recorder import path_of
+from collar.recording.recorder import Recorder, path_of
 from collar.storage import exists, load_json, remove, save_json
 
 TYPE_CHECKING = const(False)
@@ -16,14 +16,21 @@ if TYPE_CHECKING:
 
     from collar.app import App
     from collar.link.protocol import Fields, Steps
-    from collar.recording.recorder import Recorder
 
 _BYTES_PER_MINUTE = const(48 * 1024)  # a real dog that runs; at rest it takes half
 _FETCH_BYTES = const(1020)
 
 
+def load_recorder(app: "App") -> Recorder:
+    """It is made only when it is needed, since its kernel takes executable RAM."""
+    if not app.recorder:
+        app.recorder = Recorder(app)
+        app.jobs.append(app.recorder.poll)
+    return app.recorder
+
+
 def record(app: "App", request: "Fields") -> "Steps":
-    recorder, action = app.load_recorder(), request.get("do", "list")
+    recorder, action = load_recorder(app), request.get("do", "list")
     if action == "fetch":
         with open(path_of(request["file"]), "rb") as file:
             file.seek(request["offset"])
@@ -67,12 +74,12 @@ def resume(app: "App", is_power_up: bool) -> None:
         if plan:
             earlier = [number for number, _ in _list_files() if number >= plan["first"]]
             if earlier or is_power_up or not plan["at_boot"]:
-                app.load_recorder().begin(plan, earlier)
+                load_recorder(app).begin(plan, earlier)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        app.load_recorder().give_up(repr(error))
+        load_recorder(app).give_up(repr(error))
 
 
-def _start(recorder: "Recorder", request: "Fields") -> "Iterator[None]":
+def _start(recorder: Recorder, request: "Fields") -> "Iterator[None]":
     if recorder.steps:
         if request.get("ref") == recorder.start_ref:
             return  # the host missed the reply, and asks again

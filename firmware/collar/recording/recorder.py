@@ -8,6 +8,7 @@ import machine
 from micropython import const
 
 from collar.frames import RATE_HZ
+from collar.journal.store import MAX_BYTES
 from collar.link.protocol import to_base64
 from collar.recording import FOLDER, PLAN, STOPPED
 from collar.recording.packing import BLOCK_HEAD, CRC_BYTES, FORMAT, HEAD_BYTES, Packer
@@ -90,7 +91,9 @@ class Recorder:
         """
         from collar.storage import free_bytes
 
-        return max(free_bytes() - self._app.diary.store.bytes_to_grow(), 0)
+        store = self._app.diary.store
+        journal_bytes = store.end - store.starts[0] if store.starts else 0
+        return max(free_bytes() - max(MAX_BYTES - journal_bytes, 0), 0)
 
     def begin(self, plan: "Fields", earlier: list[int]) -> None:
         """Record a plan into a new file. `earlier` are the files that it has already filled."""

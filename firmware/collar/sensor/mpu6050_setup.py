@@ -25,6 +25,7 @@ _PWR_MGMT_2 = const(0x6C)
 _WHO_AM_I = const(0x75)
 
 _DEVICE_RESET = const(0x80)
+_SLEEP = const(0x40)
 _CLOCK_INTERNAL = const(0)
 _CLOCK_GYRO_PLL = const(1)
 _GYRO_STANDBY = const(0x07)
@@ -105,6 +106,13 @@ def start(bus: machine.I2C, gyro: bool = True) -> Fifo:
     write(_FIFO_EN, _ACCEL_AND_GYRO if gyro else _ACCEL)
     name = _CHIPS.get(chip_id) or "unknown chip 0x%02x" % chip_id
     return Fifo(bus, address, name, 1024 if chip_id == _GENUINE else 512, 12 if gyro else 6)
+
+
+def put_to_sleep(bus: machine.I2C) -> None:
+    try:
+        bus.writeto_mem(_find(bus)[0], _PWR_MGMT_1, bytes([_SLEEP]))
+    except (OSError, SensorError):
+        pass  # one that does not answer cannot be helped
 
 
 def _find(bus: machine.I2C) -> tuple[int, int]:

@@ -85,7 +85,11 @@ class Sampler:
         self.drain = self._drains().__next__
 
     def _drains(self) -> "Iterator[None]":
-        """Each step drains the FIFO. As a function, its `try` would need the heap at each call."""
+        """Each step drains the FIFO.
+
+        It is a generator because MicroPython takes the frame of so large a function from the heap
+        at each call, which is slow.
+        """
         while True:
             if self.sensor:
                 try:

@@ -31,7 +31,7 @@ _MEASURED = {
     "clock": "the sensor's clock is N percent fast",
     "oscillator": "with the gyro off, its clock is N percent fast (2 without this fault)",
     "power-pin": "the sensor answers only once GPIO N has been high for 100 ms",
-    "battery": "the cell has N volts (3.95 without this fault)",
+    "battery": "the cell has N volts (3.95 without this fault); under 0, measuring fails",
     "flat-battery": "the cell goes flat N seconds after each boot, and is charged 5 minutes later",
     "power-cut": "the power fails half way through the Nth flash write",
     "cable-pull": "the cable is pulled, and put back, after N bytes from the host",

@@ -56,7 +56,7 @@ def main():
 
     run(app, "time", {"unix_s": 1783416240, "ms": 0, "zone_min": 0})
     if sys.argv[2] == "recorder":
-        app.load_recorder()
+        __import__("collar.recording.commands").recording.commands.load_recorder(app)
     run_until(app, board, 65)  # past the first minute, whose journal record allocates too
     earlier = labels
     report_event, App.report_event = App.report_event, lambda app: None  # it makes a line too

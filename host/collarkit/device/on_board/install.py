@@ -77,7 +77,8 @@ def install_model(name: str, vectors: "list[list[int]]") -> None:
     from collar.inference import model_files as models
 
     older = [other for other in models.installed() if other != name and works(other)][:1]
-    __import__("collar.app")  # so that the heap is as full as it will be
+    __import__("collar.app")  # these two fill the heap as it will be on the running collar
+    __import__("collar.setup").heap.unload_seldom_used()
     path = "%s/%s.mpy" % (models.FOLDER, name)
     if not exists(models.FOLDER):
         os.mkdir(models.FOLDER)

@@ -28,6 +28,8 @@ class Adc:
         self._flat_us = None if flat_s is None else int(flat_s * 1e6)
 
     def read_uv(self) -> int:
+        if self._mv < 0:
+            raise OSError(116)
         flat_us = self._flat_us
         is_flat = flat_us is not None and 0 <= self.clock.now_us - flat_us < _CHARGER_AFTER_US
         return (_FLAT_MV if is_flat else self._mv) * 500 * self._is_wired
