@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 from dataclasses import replace
 
 import pytest
@@ -32,6 +33,17 @@ def test_the_table_is_the_same_everywhere_and_labels_its_recording(cli, tmp_path
     written = cli("label", raw, table, "-o", tmp_path / "out.csv", "--no-plot", "--json")
     seconds = {label: end - start for start, end, label, _ in rows[:2]}
     assert json.loads(written.out)["labels"] == pytest.approx(seconds, abs=0.02)
+
+
+def test_the_note_on_frozen_readings_comes_after_the_table(cli, tmp_path, monkeypatch):
+    dog = simulate_dog(0, [("lying", 20)])
+    dog.frames[1000:] = dog.frames[1000]
+    write_recording(tmp_path / "raw.csv", dog)
+    monkeypatch.setattr(sys, "stderr", sys.stdout)  # as in a terminal
+    shown = cli("predict", tmp_path / "raw.csv", "--model", "jerk", "--json").out
+    table, note = shown.splitlines()
+    unknown = [row for row in json.loads(table) if row["label"] == "unknown"]
+    assert note == f"{len(unknown)} windows are `unknown`, since their readings are frozen."
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,9 @@ def test_lazy_arrays_give_what_numpy_gives(monkeypatch, count):
     assert np.array_equal(lazy.loaded(lazy.backwards(array)), values[::-1])
     ordered = np.sort(values)
     assert np.array_equal(lazy.rows_before(ordered, values), np.searchsorted(ordered, values))
+
+
+@pytest.mark.parametrize("row", [-1, 10])
+def test_a_lazy_array_refuses_a_row_number_outside_it(row):
+    with pytest.raises(IndexError, match="from 0 to 9"):
+        spooled([np.arange(10)], Scratch(), int)[np.array([3, row])]

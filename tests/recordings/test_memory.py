@@ -112,6 +112,16 @@ def test_a_full_disk_is_one_clear_line(cli, tmp_path, monkeypatch):
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_a_long_recording_needs_no_cache_folder(cli, tmp_path, monkeypatch):
+    path = write_awkward(tmp_path / "ours.csv")
+    monkeypatch.setattr(scratch, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.delenv("COLLAR_SCRATCH", raising=False)
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: str(path / "cache"))
+    assert cli("inspect", path).status == 0
+    monkeypatch.setenv("COLLAR_SCRATCH", str(path / "chosen"))
+    assert f"needs a temporary file in {path / 'chosen'}" in cli("inspect", path).err
+
+
 def test_long_recordings_are_not_loaded_to_look_for_copies(cli, tmp_path, monkeypatch):
     for name in ("a.csv", "b.csv"):
         write_awkward(tmp_path / "ours.csv").rename(tmp_path / name)

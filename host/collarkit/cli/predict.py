@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from collarkit.labels.sync import Alignment
     from collarkit.recordings.samples import AnySamples
     from collarkit.training.bouts import Bout
-    from collarkit.training.prediction import Prediction
 
 _BOUT_COLUMNS = ("start", "end", "label", "confidence")
 
@@ -60,7 +59,6 @@ def add_commands(commands: Commands) -> None:
 def _predict(args: argparse.Namespace) -> None:
     from collar.features.motion import jerk_counts
     from collarkit.export.folder import load_model
-    from collarkit.recordings.lazy import chunks
     from collarkit.recordings.reader import open_recording
     from collarkit.recordings.samples import to_lazy_recording
     from collarkit.recordings.scratch import Scratch
@@ -77,39 +75,36 @@ def _predict(args: argparse.Namespace) -> None:
         else:
             recording = open_recording(args.file, reading_options(args), progress)
     show = _show_json if args.json else _show_csv
+    rest_jerk, frozen = jerk_counts(args.rest_jerk), 0
 
     def batches(progress: Progress) -> Iterator[Prediction]:
-        rest_jerk = jerk_counts(args.rest_jerk)
-        return _noting_frozen(
-            predict_in_batches(model, recording, args.calibrate, rest_jerk, progress)
-        )
+        nonlocal frozen
+        for batch in predict_in_batches(model, recording, args.calibrate, rest_jerk, progress):
+            frozen += batch.frozen
+            yield batch
 
-    if not (args.bouts or samples):
-        # Rows are shown as they come, and a bar would write over them in a terminal.
-        with nullcontext(silent) if sys.stdout.isatty() else progress_display() as progress:
-            show(batch.table() for batch in batches(progress))
-        return
-    with progress_display() as progress:
-        said = batches(progress) if args.bouts else list(batches(progress))
-        bouts = bouts_of(recording, said)
-    if samples:
-        _write_overlays(args, samples, bouts)
-    if args.bouts:
-        show(
-            {name: [getattr(bout, name) for bout in bouts[rows]] for name in _BOUT_COLUMNS}
-            for rows in chunks(0, len(bouts))
-        )
+    if args.bouts or samples:
+        with progress_display() as progress:
+            said = batches(progress) if args.bouts else list(batches(progress))
+            bouts = bouts_of(recording, said)
+        if samples:
+            _write_overlays(args, samples, bouts)
+        show(_bout_tables(bouts) if args.bouts else (batch.table() for batch in said))
     else:
-        show(batch.table() for batch in said)
-
-
-def _noting_frozen(batches: "Iterable[Prediction]") -> "Iterator[Prediction]":
-    frozen = 0
-    for batch in batches:
-        frozen += batch.frozen
-        yield batch
+        # Rows are shown as they come, and a bar would write over any that reach the terminal.
+        is_to_file = sys.stdout.seekable() and not sys.stdout.isatty()
+        with progress_display() if is_to_file else nullcontext(silent) as progress:
+            show(batch.table() for batch in batches(progress))
     if frozen:
+        sys.stdout.flush()
         say(f"{frozen} windows are `unknown`, since their readings are frozen.")
+
+
+def _bout_tables(bouts: "list[Bout]") -> Iterator[Table]:
+    from collarkit.recordings.lazy import chunks
+
+    for rows in chunks(0, len(bouts)):
+        yield {name: [getattr(bout, name) for bout in bouts[rows]] for name in _BOUT_COLUMNS}
 
 
 def _is_lined_up(args: argparse.Namespace) -> bool:

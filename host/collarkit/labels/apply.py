@@ -106,7 +106,7 @@ def _sync_times(spans: Sequence[Span]) -> list[float]:
 
 
 def with_labels(samples: AnySamples, spans: list[Span]) -> AnySamples:
-    """The samples labelled by `spans`, which are in their time, in order; a later one wins.
+    """The samples labelled by `spans`, which are in their time, in order, and do not overlap.
 
     Raises CollarError if that would label no sample.
     """
@@ -129,10 +129,9 @@ def with_labels(samples: AnySamples, spans: list[Span]) -> AnySamples:
     names = tuple(sorted({label for _, _, label in placed}, key=str.casefold))
     # The rows before the first edge are unlabelled, and so are those after every second one.
     edges = np.array([span[:2] for span in placed]).ravel()
-    edges = np.minimum.accumulate(edges[::-1])[::-1]
     codes = np.full(len(edges) + 1, UNLABELLED, np.int16)
     codes[1::2] = [names.index(label) for _, _, label in placed]
-    rows_codes = mapped(
+    label_codes = mapped(
         lambda own: codes[np.searchsorted(edges, own, "right")], row_numbers(len(samples.times))
     )
-    return replace(samples, label_codes=rows_codes, label_names=names)
+    return replace(samples, label_codes=label_codes, label_names=names)

@@ -46,6 +46,8 @@ class LazyArray:
     def _take(self, rows: NDArray[np.integer]) -> NDArray[Any]:
         order = np.argsort(rows, kind="stable")
         rows = rows[order]
+        if len(rows) and not 0 <= rows[0] <= rows[-1] < self.length:
+            raise IndexError(f"row numbers must be from 0 to {self.length - 1}")
         taken = _empty_like(self, len(rows))
         firsts = np.flatnonzero(np.diff(rows // CHUNK_ROWS, prepend=-1)).tolist()
         for first, stop in pairwise([*firsts, len(rows)]):

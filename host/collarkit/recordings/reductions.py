@@ -14,7 +14,7 @@ _SAMPLE_ROWS = 100_000
 _SUM_LANES, _SUM_PIECE = 8, 128
 
 
-def some(values: Array) -> NDArray[Any]:
+def random_sample(values: Array) -> NDArray[Any]:
     """Enough for a percentile, drawn so as not to fall in step with any pattern."""
     if len(values) <= _SAMPLE_ROWS:
         return values[:]
@@ -53,7 +53,7 @@ def median(values: Array) -> float:
 def _ranked(values: Array, rank: int) -> float:
     """The value that sorting would put in row `rank`, by quickselect."""
     while len(values) > lazy.CHUNK_ROWS:
-        pivot = np.quantile(some(values), rank / len(values), method="lower")
+        pivot = np.quantile(random_sample(values), rank / len(values), method="lower")
         counts = (((each < pivot).sum(), (each <= pivot).sum()) for each in pieces(values))
         below, not_above = map(sum, zip(*counts, strict=True))
         if below <= rank < not_above:

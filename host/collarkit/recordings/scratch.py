@@ -30,10 +30,7 @@ class Scratch:
     """
 
     def __init__(self) -> None:
-        # The system's folder for temporary files is often itself in memory.
-        self._folder = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("collarkit")
-        with suppress(OSError):  # It is needed, and reported, only if the bytes move there.
-            Path(self._folder).mkdir(parents=True, exist_ok=True)
+        self._folder = _folder()
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, _discard, self._file)
@@ -98,6 +95,15 @@ def spooled(
     for piece in pieces:
         spool.append(piece)
     return spool.rows()
+
+
+def _folder() -> str:
+    # The system's folder for temporary files comes last, because it is often itself in memory.
+    chosen = os.environ.get(FOLDER_VARIABLE)
+    folder = chosen or platformdirs.user_cache_dir("collarkit")
+    with suppress(OSError):  # It is needed, and reported, only if the bytes move there.
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    return folder if chosen or os.access(folder, os.W_OK) else tempfile.gettempdir()
 
 
 def _bytes(rows: NDArray[Any]) -> NDArray[np.uint8]:

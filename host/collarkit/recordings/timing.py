@@ -22,7 +22,7 @@ from collarkit.recordings.lazy import (
     true_rows,
 )
 from collarkit.recordings.options import TIME_UNITS
-from collarkit.recordings.reductions import median, some, total, total_where
+from collarkit.recordings.reductions import median, random_sample, total, total_where
 from collarkit.recordings.samples import segments_from
 from collarkit.recordings.scratch import Scratch, Spool, spooled
 
@@ -94,9 +94,9 @@ def stamped_timing(
     """
     if not stamps[-1] - stamps[0] > 1e-9:
         raise CollarError(f"{source}: time does not advance", *IGNORE_TIMES)
-    some_steps = some(differences(stamps))
+    some_steps = random_sample(differences(stamps))
     if (smooth := _without_rounding(stamps, some_steps)) is not stamps:
-        stamps, some_steps = smooth, some(differences(smooth))
+        stamps, some_steps = smooth, random_sample(differences(smooth))
     first, steps = float(stamps[0]), _measure_steps(stamps, some_steps)
     unix = _unix_unit(first, steps)
     unit = stated or unix or _guess_unit(steps)
@@ -263,7 +263,7 @@ def _evened_out(
     if (longest := max(piece.max() for piece in pieces(delays))) > _MAX_DELAY_S:
         latest = all_true_rows(mapped(lambda own: own == longest, delays))
         raise _changing_rate(source, times[int(latest[0])])
-    least_gap = 1.5 * (period + np.percentile(some(delays), 90))
+    least_gap = 1.5 * (period + np.percentile(random_sample(delays), 90))
     first = sampled[0]
     evened = mapped(lambda own: own - first, sampled)
     # The allowance for clock error leaves a little of every long delay behind.

@@ -15,7 +15,7 @@ from collarkit.export.model import Model
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import AnyRecording
 from collarkit.training.options import Calibration
-from collarkit.training.prediction import Labelled, Prediction, predict_in_batches
+from collarkit.training.prediction import FoundEvent, Prediction, predict_in_batches
 from collarkit.training.windows import follows_previous
 
 
@@ -76,25 +76,32 @@ def bouts_of(recording: AnyRecording, batches: Iterable[Prediction]) -> list[Bou
         ends.frombytes(batch.ends.tobytes())
         events += batch.labelled.events
         length = batch.window_frames
-    lasting = np.array(labels, object), np.asarray(confidences)
-    spans = frame_spans(Labelled(*lasting, *lasting, events), np.asarray(ends), length)
+    spans = frame_spans(
+        np.array(labels, object), np.asarray(confidences), events, np.asarray(ends), length
+    )
     rows = np.array([(span.first, span.stop - 1) for span in spans], np.int64)
     times = recording.times[rows.ravel()].reshape(-1, 2)
     return [span.timed(*own.tolist()) for span, own in zip(spans, times, strict=True)]
 
 
 def frame_spans(
-    said: Labelled, ends: NDArray[np.int64], length: int, kept: NDArray[np.bool_] | None = None
+    labels: NDArray[np.object_],
+    confidences: NDArray[np.float64],
+    events: list[FoundEvent],
+    ends: NDArray[np.int64],
+    length: int,
+    kept: NDArray[np.bool_] | None = None,
 ) -> list[FrameSpan]:
     """The bouts, in order of start, of windows of `length` frames that end at `ends`.
 
+    `labels` and `confidences` are those of the lasting behaviours, which go on beneath `events`.
     Each window stands for its middle second, but beside a gap a lasting bout reaches its edge.
     With `kept`, only those windows make lasting bouts, and an event's middle must be among them.
     """
     if not len(ends):
         return []
     kept = np.ones(len(ends), bool) if kept is None else kept
-    labels, margin = said.lasting_labels, (length - RATE_HZ) // 2
+    margin = (length - RATE_HZ) // 2
     after_gap = np.r_[~follows_previous(ends), True]
     changes = (labels[1:] != labels[:-1]) | (kept[1:] != kept[:-1])
     edges = np.flatnonzero(after_gap | np.r_[True, changes, True])
@@ -103,7 +110,7 @@ def frame_spans(
             int(ends[first]) - length + (0 if after_gap[first] else margin),
             int(ends[stop - 1]) - (0 if after_gap[stop] else margin),
             labels[first],
-            round(float(said.lasting_confidences[first:stop].mean()), 2),
+            round(float(confidences[first:stop].mean()), 2),
             is_event=False,
         )
         for first, stop in pairwise(edges.tolist())
@@ -113,7 +120,7 @@ def frame_spans(
         FrameSpan(
             int(ends[first]) - length + margin, int(ends[stop - 1]) - margin, label, sure, True
         )
-        for first, stop, label, sure in said.events
+        for first, stop, label, sure in events
         if kept[(first + stop - 1) // 2]
     ]
     return sorted(spans, key=lambda span: span.first)

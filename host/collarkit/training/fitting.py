@@ -208,7 +208,8 @@ def score_fold(
     for smoothing in smoothings:
         said = label_windows(replace(model, smoothing=smoothing), values, live, ends)
         found = []
-        for span in frame_spans(said, ends, length, kept):
+        lasting = said.lasting_labels, said.lasting_confidences
+        for span in frame_spans(*lasting, said.events, ends, length, kept):
             index = span.first // _FRAMES_APART
             found.append(
                 (index, span.in_seconds(windows.recordings[index], index * _FRAMES_APART))

@@ -25,7 +25,6 @@ NOISE = np.array([0.008] * 3 + [0.2] * 3) * COUNTS_PER_UNIT
 OFFSET = np.array([0.05, 0.05, 0.08, 0, 0, 0]) * COUNTS_PER_UNIT
 GYRO_BIAS = np.array([0, 0, 0, 20, 20, 20]) * COUNTS_PER_UNIT
 GAIN = 0.03
-_CHUNK_FRAMES = 2**16
 
 
 class Wearing(NamedTuple):
@@ -135,8 +134,7 @@ def transformed(
     """What another sensor would give: matrix @ frame + offset + noise, calibration included."""
     recording, standing = wearing
     frames = np.empty_like(recording.frames)
-    for start in range(0, len(frames), _CHUNK_FRAMES):
-        chunk = slice(start, start + _CHUNK_FRAMES)
+    for chunk in chunks(0, len(frames)):
         counts = recording.frames[chunk].astype(np.float32) @ matrix.T.astype(np.float32)
         counts += offset.astype(np.float32)
         if noise.any():
