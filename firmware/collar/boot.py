@@ -61,6 +61,6 @@ def _run_app(watchdog: machine.WDT, crashes: Crashes) -> None:
         while True:
             watchdog.feed()
             app.turn()
-    except KeyboardInterrupt:
+    finally:
+        sys.modules.pop("collar_hooks", None)  # they may hold the memory that closing needs
         app.close()
-        raise

@@ -8,6 +8,8 @@ import time
 import machine
 from micropython import const
 
+from collar.heap import unload_seldom_used
+
 TYPE_CHECKING = const(False)
 if TYPE_CHECKING:
     from typing import Any
@@ -17,7 +19,8 @@ if TYPE_CHECKING:
 _HUNG_MS = const(2000)
 _SLOW_MS = const(100)
 _MOST_SLOW_MS = const(300)  # so that one pause to collect garbage is not held against a hook
-_LEAST_FREE_BYTES = const(12 * 1024)  # with less, the journal or the model would soon fail
+_LEAST_FREE_BYTES = const(16 * 1024)  # writing a minute to the journal takes about 11 KB
+_LEAST_PIECE_BYTES = const(4096)  # a leak can leave many free bytes, all in tiny pieces
 
 
 class Hooks:
@@ -25,21 +28,21 @@ class Hooks:
 
     def __init__(self, app: "App", crashes_in_a_row: int) -> None:
         self._app = app
-        self._module: Any = None
         self._calls: list[tuple[Any, str]] = []
         self._slow_ms = 0
+        self._has_called = False
         if crashes_in_a_row:  # a hook that hangs leaves no other trace
             self._switch_off("the collar crashed or hung while they were on")
             return
         try:
             self._timer = machine.Timer(-1)
-            self._module = __import__("collar_hooks")
+            __import__("collar_hooks")
         except (Exception, SystemExit) as error:
             self._switch_off(repr(error))
 
     def send(self, kind: str, content: "Any") -> None:
         if kind == "label" or kind == "event":
-            hook = getattr(self._module, "on_" + kind, None)
+            hook = getattr(sys.modules.get("collar_hooks"), "on_" + kind, None)
             if hook:
                 self._calls.append((hook, content))
 
@@ -49,7 +52,8 @@ class Hooks:
             return False
         hook, content = self._calls.pop(0)
         fields = json.loads("{%s}" % content)
-        started = time.ticks_ms()
+        is_first, self._has_called = not self._has_called, True
+        free_bytes, started = gc.mem_free(), time.ticks_ms()
         self._timer.init(mode=machine.Timer.ONE_SHOT, period=_HUNG_MS, callback=self._save_journal)
         try:
             hook(fields["label"], fields["confidence"])
@@ -63,10 +67,8 @@ class Hooks:
             self._slow_ms += spent_ms
         if self._slow_ms >= _MOST_SLOW_MS:
             self._switch_off("a call took %d ms" % spent_ms)
-        elif gc.mem_free() < _LEAST_FREE_BYTES:
-            gc.collect()
-            if gc.mem_free() < _LEAST_FREE_BYTES:
-                self._switch_off("too little memory was left")
+        elif (is_first or gc.mem_free() != free_bytes) and not _has_room():
+            self._switch_off("too little memory was left")
         return True
 
     def _save_journal(self, timer: object) -> None:
@@ -74,6 +76,19 @@ class Hooks:
         self._app.diary.close()
 
     def _switch_off(self, reason: str) -> None:
-        self._module, self._calls = None, []
+        self._calls = []
         sys.modules.pop("collar_hooks", None)  # which frees all that they kept
         self._app.report("hooks", "the hooks are off: " + reason)
+
+
+def _has_room() -> bool:
+    if gc.mem_free() < _LEAST_FREE_BYTES:
+        unload_seldom_used()
+        gc.collect()
+        if gc.mem_free() < _LEAST_FREE_BYTES:
+            return False
+    try:
+        bytearray(_LEAST_PIECE_BYTES)
+    except MemoryError:
+        return False
+    return True

@@ -80,8 +80,9 @@ def test_a_flat_collar_is_found_in_light_sleep(collar_factory):
     assert "battery" in hello(virtual)["faults"]
 
 
-def test_a_converter_that_fails_leaves_a_working_collar(collar_factory):
-    virtual = collar_factory(faults=["battery=-1"])
+@pytest.mark.parametrize("volts", [-1, 1.2], ids=["failing converter", "floating pin"])
+def test_a_cell_that_cannot_be_measured_leaves_a_working_collar(collar_factory, volts):
+    virtual = collar_factory(faults=[f"battery={volts}"])
     with connect(virtual.port) as collar:
         events_until(collar, label_at(5))
         status = collar.ask("status")

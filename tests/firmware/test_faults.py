@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.soak import soak, unexplained
+from collarkit.activity.database import open_database
+from collarkit.activity.sync import sync
 from collarkit.device.client import NoAnswerError, connect
 from collarkit.device.install import FlashOptions, flash, push
 from collarkit.device.repl import Repl
@@ -244,6 +246,18 @@ def test_repeated_crashes_give_up_the_model_first(collar_factory):
         events = events_until(collar, lambda e: e["kind"] == "start" and e["model"] == "jerk")
     assert "the `crash` fault" in events[-1]["faults"]["firmware"]
     assert "kept crashing" in events[-1]["faults"]["model"]
+
+
+def test_a_crash_does_not_cost_the_minute_under_way(collar_factory, tmp_path):
+    virtual = collar_factory(speed=100, faults=["crash=80"])
+    with connect(virtual.port) as collar:
+        boot = events_until(collar, lambda event: event["kind"] == "start")[-1]["boot"]
+        before = events_until(collar, lambda event: event["kind"] == "start")
+        sync(collar, tmp_path / "dogs.db")
+    with open_database(tmp_path / "dogs.db") as database:
+        query = "SELECT sum(n) FROM epochs WHERE boot = (SELECT id FROM boots WHERE token = ?)"
+        [(values,)] = database.execute(query, (boot,))
+    assert values / 20 >= int(of_kind("label", before)[-1]["t"]) > 60
 
 
 def test_damaged_settings_fall_back_to_the_defaults(cli, collar_factory):

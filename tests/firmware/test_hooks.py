@@ -40,6 +40,20 @@ def test_the_example_runs(collar_factory):
         assert collar.ask("status")["faults"] == {}
 
 
+# It leaves most of the memory free, but all in small pieces.
+FRAGMENTING = """if not kept:
+        pieces = [None] * 200
+        try:
+            for index in range(200):
+                pieces[index] = bytes(200)
+        except MemoryError:
+            pass
+        for index in range(200):
+            if index % 4:
+                pieces[index] = None
+        kept.append(pieces)"""
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
@@ -48,6 +62,7 @@ def test_the_example_runs(collar_factory):
         ("time.sleep_ms(150)", "a call took 15"),
         ("time.sleep(3600)", "crashed or hung"),
         ("kept.append(bytes(200))", "too little memory"),
+        pytest.param(FRAGMENTING, "too little memory", id="fragmenting"),
     ],
 )
 def test_a_bad_hook_is_switched_off_and_costs_nothing_else(collar_factory, tmp_path, body, reason):
