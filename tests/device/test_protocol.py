@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,43 @@ def test_a_long_reply_with_a_part_missing_is_not_taken_for_whole(scripted):
     assert list(scripted(first + second + last).ask_many("read")) == [{"part": 0}, {"part": 1}]
     with pytest.raises(LostReplyError):
         list(scripted(first + last).ask_many("read"))
+
+
+class BootingCollar:
+    """Answers nothing until its input is full, and then one command at each read."""
+
+    port, advice = "booting", "wait"
+
+    def __init__(self, lost_times=0):
+        self.typed, self.is_up, self.lost_times, self.times = b"", False, lost_times, []
+
+    def write(self, data):
+        if data.startswith(b"\rtime"):
+            self.times.append(json.loads(data.split()[1])["unix_s"])
+        if not data.startswith(b"\rtime") or len(self.times) > self.lost_times:
+            self.typed = (self.typed + data.replace(b"\n", b""))[:260]
+        self.is_up |= len(self.typed) == 260
+
+    def read(self):
+        if not (self.is_up and self.typed.count(b"\r") > 1):
+            return b""
+        _, line, self.typed = self.typed.split(b"\r", 2)
+        if b"*" not in line:
+            self.typed = b"\r" + self.typed
+            return b""
+        body = b'{"kind":"ok","seq":0,"id":"1","ref":%d' % json.loads(line.split()[1])["ref"]
+        return b'%s,"crc":%d}\n' % (body, zlib.crc32(body))
+
+
+@pytest.mark.parametrize(("lost_times", "sent"), [(0, [100]), (1, [100, 103])])
+def test_a_slow_boot_cuts_no_command_and_a_repeated_time_is_fresh(monkeypatch, lost_times, sent):
+    monkeypatch.setattr("collarkit.device.client._HELLO_AGAIN_S", 0.001)
+    monkeypatch.setattr("collarkit.device.client._REPLY_S", 0.5)
+    clock = iter(range(100 * 10**9, 200 * 10**9, 3 * 10**9))
+    monkeypatch.setattr("collarkit.device.client.time.time_ns", lambda: next(clock))
+    booting = BootingCollar(lost_times)
+    Collar(booting).greet()
+    assert booting.times == sent
 
 
 def test_after_a_break_only_the_same_collar_is_taken(collar_factory, monkeypatch):

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -17,6 +17,7 @@ from collarkit.errors import CollarError
 BOOT_S = 3  # opening the port may reset the board
 HELLO_S = 5
 _HELLO_AGAIN_S = 0.4
+_NEXT_HELLO_S = 0.15
 _REPLY_S = 3
 _RECOVERY_S = 1.5
 _TRIES = 3
@@ -93,10 +94,13 @@ class Collar:
 
     def ask(self, command: str, /, **arguments: object) -> Message:
         """Send a command, and return its reply. Raises CollarError if it is refused or lost."""
+        return self._ask(command, lambda: arguments)
+
+    def _ask(self, command: str, make_arguments: Callable[[], dict[str, object]]) -> Message:
         self._ref += 1
         for _ in range(_TRIES):
             try:
-                self._send(command, arguments)  # every command may safely be repeated
+                self._send(command, make_arguments())  # every command may safely be repeated
                 if (reply := self._reply(_REPLY_S)) is not None:
                     return reply
             except OSError:
@@ -150,23 +154,26 @@ class Collar:
         return event
 
     def _set_time(self) -> None:
-        seconds, ms = divmod(time.time_ns() // 1_000_000, 1000)
-        self.ask("time", unix_s=seconds, ms=ms, zone_min=time.localtime().tm_gmtoff // 60)
+        self._ask("time", _present_time)  # a repeat, seconds later, must not send the old time
 
     def _hello(self, timeout: float) -> Message:
         self._ref += 1
-        deadline = time.monotonic() + timeout
+        deadline, repeats = time.monotonic() + timeout, 0
         while time.monotonic() < deadline:
             self._send("hello", {})
             again_at = time.monotonic() + _HELLO_AGAIN_S
             while time.monotonic() < again_at:
                 if reply := self._reply(0):
+                    # Repeats can fill a booting collar's input, which would cut the next command.
+                    while repeats and (later := self._reply(_NEXT_HELLO_S)):
+                        reply, repeats = later, repeats - 1
                     # The reply repeats what these events say.
                     repeated = ("start", "fault")
                     self._events = deque(e for e in self._events if e["kind"] not in repeated)
                     return reply
                 self._write(b"\n")  # a collar in light sleep hears only now and then
             self._check_not_stopped()
+            repeats += 1
         raise NoAnswerError(
             f"no collar answers on {self.port}",
             "press its reset button, or run `collar flash` if it is a new board",
@@ -231,6 +238,11 @@ class Collar:
                     return reply_fields(message)
             if time.monotonic() >= deadline:
                 return None
+
+
+def _present_time() -> dict[str, object]:
+    seconds, ms = divmod(time.time_ns() // 1_000_000, 1000)
+    return {"unix_s": seconds, "ms": ms, "zone_min": time.localtime().tm_gmtoff // 60}
 
 
 def connect(port: str | Path, timeout: float = HELLO_S) -> Collar:
