@@ -26,6 +26,8 @@ CELL_MAH = 500
 AWAKE_MA = {"usb": 44, "battery": 31}  # at 160 and at 80 MHz
 LIGHT_SLEEP_MA = 0.8
 SENSOR_MA = {True: 3.8, False: 0.5}  # with the gyro, and without
+# A board sleeps at up to 3 mA by its maker's figure, and a sensor module's LED takes 2 mA.
+REST_OF_BOARD_MA = 3 - LIGHT_SLEEP_MA + 2
 
 
 def prepare(folder: Path) -> None:
@@ -74,8 +76,9 @@ def estimate_battery(folder: Path, model: str, power: str) -> None:
     awake = 1 - slept / passed
     gyro = power == "usb" or load_model(model).needs_gyro
     current = awake * AWAKE_MA[power] + (1 - awake) * LIGHT_SLEEP_MA + SENSOR_MA[gyro]
-    life = f"about {current:.1f} mA, or {CELL_MAH / current:.0f} h"
-    print(f"{model} with power {power}: awake {awake:.1%}; {life}", flush=True)
+    print(f"{model} with power {power}: awake {awake:.1%}")
+    for part, ma in (("the two chips", current), ("a whole board", current + REST_OF_BOARD_MA)):
+        print(f"  {part}: about {ma:.1f} mA, or {CELL_MAH / ma:.0f} h", flush=True)
 
 
 def main() -> None:
@@ -86,7 +89,9 @@ def main() -> None:
         folder = Path(scratch)
         prepare(folder)
         time_commands(folder, model)
-        for name, power in (("starter", "usb"), ("starter", "battery"), ("jerk", "battery")):
+        for name, power in sorted(
+            {("starter", "usb"), ("starter", "battery"), (model, "battery")}
+        ):
             with tempfile.TemporaryDirectory() as fresh:
                 estimate_battery(Path(fresh), name, power)
 

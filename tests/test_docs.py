@@ -12,7 +12,7 @@ from collarkit.cli.main import build_parser
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")]
 # Options of the benchmarks.
-NOT_OURS = {"--days", "--ten-days"}
+NOT_OURS = {"--days"}
 
 
 def blocks(page, languages):
