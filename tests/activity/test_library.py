@@ -53,7 +53,8 @@ def test_an_empty_table_keeps_its_columns_and_a_sweep_has_a_table():
         (lambda: sleep(NAP, jerk=1), "no setting jerk; it has rest_jerk"),
         (lambda: sleep(NAP, bout_minutes=2.5), "bout_minutes must be a whole number"),
         (lambda: sleep(NAP, truth=[Span(0, 60, "kip")]), "name it with `asleep=LABEL`"),
-        (lambda: sleep(NAP).table("sweep"), "choose from epochs, bouts$"),
+        (lambda: sleep(NAP).table("sweep"), "ask for one with `sweep=True`"),
+        (lambda: sleep(NAP).table("naps"), "choose from epochs, bouts, sweep$"),
         (lambda: read_activity("missing.db"), "no such database; `sync` makes one"),
     ],
 )

@@ -14,7 +14,15 @@ from collarkit.device.boards import BOARDS
 from collarkit.device.client import connect
 from collarkit.device.install import chip_of
 from collarkit.device.ports import candidate_ports, ports_after_replug
-from tests.collars import assert_one_line, hello, json_lines, on_board, wait_for
+from tests.collars import (
+    assert_one_line,
+    events_until,
+    hello,
+    json_lines,
+    label_at,
+    on_board,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -51,6 +59,21 @@ def test_status_lists_collars_and_sends_no_ctrl_c(cli, collar_factory, silent_po
     assert all(collar["longest_loop_us"] > 0 for collar in collars)
     heard = os.read(silent_port[1], 4096)
     assert b"hello" in heard and b"\x03" not in heard
+
+
+def test_status_counts_the_unsynced_minutes_of_a_collar_that_restarted_often(
+    cli, collar_factory, tmp_path
+):
+    virtual = collar_factory(speed=20)
+    for _ in range(12):
+        with connect(virtual.port) as collar:  # each greeting writes a record that is no minute
+            events_until(collar, lambda event: event["kind"] == "label")
+        virtual.power_cycle()
+    with connect(virtual.port) as collar:
+        events_until(collar, label_at(65))
+    (before,) = json.loads(cli("status", "--json").out)
+    synced = json.loads(cli("sync", "--db", tmp_path / "dogs.db", "--json").out)["new_epochs"]
+    assert 1 <= before["unsynced_minutes"] <= synced  # the collar runs on in between
 
 
 def test_one_failure_does_not_stop_the_rest(cli, collar_factory):

@@ -69,7 +69,7 @@ def test_from_pairing_to_forgetting(cli, collar_factory, monkeypatch, tmp_path):
     assert find_pairing("rex").key not in cli("config", "--json").out + repr(find_pairing("rex"))
     assert cli("config", "name", "Max", "--port", "ble:rex").out == "Max\n"
     assert len(cli("monitor", "--count", 3, "--port", "ble:Max").out.splitlines()) == 3
-    assert "new minutes" in cli("sync", "--db", tmp_path / "a.db", "--port", "ble:Max").out
+    assert "new minute" in cli("sync", "--db", tmp_path / "a.db", "--port", "ble:Max").out
     assert_one_line(cli("push", "jerk", "--port", "ble:Max"), "not work by radio")
     assert "it answers by Bluetooth" in cli("doctor").out
 
@@ -189,6 +189,21 @@ def test_a_radio_that_does_not_start_leaves_a_collar_that_says_so(paired, fault)
     identity = hello(virtual)
     assert (identity["model"], identity["sensor"]) == ("starter", "MPU-6050")
     assert "the radio did not start" in identity["faults"]["radio"]
+
+
+def test_a_pairing_that_fails_is_undone(cli, collar_factory):
+    virtual = collar_factory()
+    assert_one_line(cli("pair"), "did not start", "is not paired", "collar virtual")
+    assert (hello(virtual)["faults"], list(pairings_folder().glob("*"))) == ({}, [])
+
+
+def test_a_lost_collar_can_be_forgotten_and_its_name_used_again(cli, collar_factory):
+    save_pairing(Pairing("0123456789ab", "Rex", KEY.hex()))
+    own_id = hello(collar_factory(radio=True))["id"]
+    cli("config", "name", "Rex")
+    assert f"--port ble:{own_id}" in cli("pair").out
+    assert "still has its key" in cli("pair", "--forget", "--port", "ble:0123456789ab").out
+    assert find_pairing("Rex").id == own_id
 
 
 def test_a_damaged_pairing_stops_only_itself(cli, collar_factory):

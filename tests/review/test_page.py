@@ -136,6 +136,8 @@ def test_from_lining_up_to_a_model_that_catches_the_events(open_tab, start_revie
     _, address = start_review(recording, "--video", video)
     tab = open_tab(address)
 
+    tab.press("n")
+    tab.shows("#message", "no model")
     tab.shows("#line-up", "click that shake's ▼")
     for count, shake in enumerate(SHAKES, 1):
         tab.click(in_video(shake) if count == 1 else in_video(shake) + 4)

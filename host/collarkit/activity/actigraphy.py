@@ -17,7 +17,7 @@ from collar.journal.sleep import STATES
 from collarkit.activity import sweep as scoring
 from collarkit.activity.limits import Limits, checked_limits
 from collarkit.activity.states import RULE_INPUTS, SleepBout, SleepTotals, sleep_totals, states_of
-from collarkit.errors import CollarError
+from collarkit.errors import CollarError, Option
 from collarkit.labels.spans import Span
 from collarkit.progress import Progress, silent
 from collarkit.recordings.recording import AnyRecording, whole_seconds
@@ -67,7 +67,9 @@ class Sleep(SleepTotals):
 
         Raises CollarError for any other name.
         """
-        check_table_name(name, ["epochs", "bouts", *(["sweep"] if self.sweep else [])])
+        if name == "sweep" and not self.sweep:
+            raise CollarError("no sweep was made", "ask for one with ", Option("sweep", True))
+        check_table_name(name, ["epochs", "bouts", "sweep"])
         if name == "bouts":
             return as_columns(SleepBout._fields, self.sleep_bouts)
         rows = self.sweep if self.sweep and name == "sweep" else self.epochs

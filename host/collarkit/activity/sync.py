@@ -30,7 +30,7 @@ from collarkit.progress import Progress, silent
 Fields = dict[str, Any]
 
 _ATTEMPTS = 3
-_COUNTED_REPLIES = 4
+_COUNTED_REPLIES = 16  # 6 KB, which takes under a second on the cable
 _USUAL_MINUTE_BYTES = 20
 _COMMIT_EVERY_S = 1
 
@@ -66,7 +66,7 @@ def sync(collar: Link, path: Path, progress: Progress = silent) -> Synced:
 
 
 def unsynced_minutes(collar: Link) -> int:
-    """About how many of the collar's minutes no database has. The oldest few are counted."""
+    """About how many of the collar's minutes no database has. The oldest hours are counted."""
     listing = collar.ask("journal")
     starts = [position_of(name) for name in listing["files"]]
     first = max(listing["synced"], min(starts, default=0))

@@ -11,6 +11,7 @@ from collarkit.cli.ports import add_port_options, run_on_collars
 from collarkit.cli.reading import add_reading_options, reading_options
 from collarkit.errors import CollarError
 from collarkit.progress import Progress
+from collarkit.text import counted
 
 if TYPE_CHECKING:
     from collarkit.activity.actigraphy import Sleep
@@ -154,7 +155,8 @@ def _sync(args: argparse.Namespace) -> int:
     def job(collar: "Collar", progress: Progress) -> dict[str, Any]:
         synced = sync(collar, args.db, progress)
         who = {key: collar.identity[key] for key in ("id", "name")}
-        notes = [f"{who['name'] or who['id']}: {synced.new_epochs} new minutes in {args.db}"]
+        new = counted(synced.new_epochs, "new minute")
+        notes = [f"{who['name'] or who['id']}: {new} in {args.db}"]
         notes += [
             f"about {lost} minutes were lost because {why}"
             for why, lost in synced.lost_minutes.items()

@@ -122,15 +122,21 @@ def _rollback(args: argparse.Namespace) -> int:
 
 def _pair(args: argparse.Namespace) -> int:
     from collarkit.device.install import pair
+    from collarkit.device.pairings import find_pairing, forget_pairing, radio_port
+    from collarkit.device.ports import RADIO_PREFIX
 
     def job(port: str, progress: Progress) -> Outcome:
+        if args.forget and port.startswith(RADIO_PREFIX):
+            absent = find_pairing(port.removeprefix(RADIO_PREFIX))
+            forget_pairing(absent.id)
+            message = f"this computer forgot {absent.id}; the collar itself still has its key"
+            return {"id": absent.id, "name": absent.name, "message": message}
         hello = pair(port, forget=args.forget)
-        name = hello["name"] or hello["id"]
-        if fault := hello["faults"].get("radio"):
-            return hello | {"ok": False, "message": fault}
         if args.forget:
+            name = hello["name"] or hello["id"]
             return hello | {"message": f"{name} has no key now, and its radio stays off"}
-        return hello | {"message": f"paired; reach it with --port {shlex.quote(f'ble:{name}')}"}
+        reached_by = shlex.quote(radio_port(hello["id"], hello["name"]))
+        return hello | {"message": f"paired; reach it with --port {reached_by}"}
 
     return run_on_ports(args, chosen_ports(args), job)
 

@@ -15,7 +15,7 @@ from collarkit.cli.output import progress_display, say, show, show_json
 from collarkit.cli.ports import Outcome, add_port_options, is_many, one_port, run_on_collars
 from collarkit.errors import CollarError
 from collarkit.progress import Progress
-from collarkit.text import printable
+from collarkit.text import counted, printable
 
 if TYPE_CHECKING:
     from collarkit.device.client import Collar
@@ -90,7 +90,8 @@ def _on_collar(args: argparse.Namespace) -> None:
             collar, args.on_collar, at_boot=args.at_boot, dog=args.dog, label=args.label
         )
     when = "from the next power-up" if args.at_boot else "from now"
-    line = f"recording {args.on_collar:g} minutes {when}; {plan['minutes_fit']} minutes fit"
+    length = counted(args.on_collar, "minute")
+    line = f"recording {length} {when}; {plan['minutes_fit']} minutes fit"
     show_json(plan) if args.json else show(line)
 
 

@@ -10,7 +10,7 @@ from collarkit.battery import charge_percent
 from collarkit.compiler import architecture
 from collarkit.device.boards import strapping_problem
 from collarkit.device.client import Collar, connect
-from collarkit.device.install import REWIRE, chip_of, has_our_main, stored_wiring
+from collarkit.device.install import REWIRE, chip_of, has_our_main, radio_advice, stored_wiring
 from collarkit.device.pairings import pairing_with
 from collarkit.device.ports import RADIO_PREFIX
 from collarkit.device.protocol import Message, is_virtual
@@ -144,7 +144,8 @@ def _examine_firmware(collar: Collar, wiring: Message) -> Iterator[Check]:
     loop = f"longest turn {longest_ms:.0f} ms, busy {busy_ms:.0f} ms a second"
     if is_virtual(status):
         loop += ", on the virtual clock"
-    yield _check("loop", longest_ms <= _LONGEST_LOOP_MS, loop, "push a smaller model")
+    advice = "check again, and if it stays long, remove any hooks or push a smaller model"
+    yield _check("loop", longest_ms <= _LONGEST_LOOP_MS, loop, advice)
     if wiring.get("battery_pin") is not None:
         yield _judge_battery(status)
 
@@ -163,7 +164,7 @@ def _examine_radio(collar: Collar) -> Iterator[Check]:
     """A collar that was never paired has no such check."""
     status = collar.ask("status")
     if fault := status["faults"].get("radio"):
-        yield Check("radio", "failed", fault, ("use a MicroPython image that has Bluetooth",))
+        yield Check("radio", "failed", fault, (radio_advice(status),))
     elif status.get("radio") and not pairing_with(status["id"]):
         yield Check(
             "radio", "warning", "someone else has its key", ("`collar pair` makes a new one",)

@@ -13,7 +13,7 @@ from collarkit.device.boards import Board, all_boards, load_board, strapping_pro
 from collarkit.device.client import NoAnswerError
 from collarkit.device.micropython_image import install_micropython
 from collarkit.device.pairings import Pairing, forget_pairing, save_pairing
-from collarkit.device.protocol import Message
+from collarkit.device.protocol import Message, is_virtual
 from collarkit.device.repl import INSTALL_MICROPYTHON, NoMicroPythonError, Repl, digest
 from collarkit.device.staging import install_firmware, install_model, replace_file, staging
 from collarkit.errors import CollarError, Option
@@ -126,8 +126,8 @@ def rollback(port: str | Path) -> Message:
 def pair(port: str | Path, *, forget: bool = False) -> Message:
     """Give the collar and this user a new radio key, or with `forget` take both away.
 
-    Any earlier key stops working. Returns the collar's hello, whose `faults` say if the radio did
-    not start. Raises CollarError if the board is not a collar.
+    Any earlier key stops working. Returns the collar's hello. Raises CollarError if the board is
+    not a collar, or if its radio does not start, and the collar is then left unpaired.
     """
     key = secrets.token_hex(32)
     stored = None if forget else json.dumps({"format": 1, "key": key}).encode()
@@ -137,9 +137,19 @@ def pair(port: str | Path, *, forget: bool = False) -> Message:
         hello = _restart(repl)
     if forget:
         forget_pairing(hello["id"])
+    elif fault := hello["faults"].get("radio"):
+        pair(hello["port"], forget=True)
+        raise CollarError(f"{fault}, so the collar is not paired", radio_advice(hello))
     else:
         save_pairing(Pairing(hello["id"], hello["name"], key))
     return hello
+
+
+def radio_advice(hello: Message) -> str:
+    """What to try when a collar's radio does not start."""
+    if is_virtual(hello):
+        return "run `collar virtual` with its radio, as docs/virtual.md shows"
+    return "use a MicroPython image that has Bluetooth"
 
 
 def chip_of(facts: dict[str, Any]) -> str:

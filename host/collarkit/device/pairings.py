@@ -2,11 +2,13 @@
 
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
 
+from collarkit.device.ports import RADIO_PREFIX
 from collarkit.device.protocol import is_called
 from collarkit.errors import CollarError
 
@@ -68,6 +70,14 @@ def find_pairing(name: str) -> Pairing:
         return named[0]
     known = ", ".join(pairing.name or pairing.id for pairing in pairings) or "none"
     raise damaged[0] if damaged else CollarError(f"{name} is not paired (paired: {known})", _PAIR)
+
+
+def radio_port(collar_id: str, name: str) -> str:
+    """The port of a paired collar: by its dog's name, unless another has that name too."""
+    with suppress(CollarError):
+        if name and find_pairing(name).id == collar_id:
+            return RADIO_PREFIX + name
+    return RADIO_PREFIX + collar_id
 
 
 def _path(collar_id: str) -> Path:

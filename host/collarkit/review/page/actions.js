@@ -65,6 +65,7 @@ export function acceptAll() {
 }
 
 export async function nextDoubt() {
+  if (!state.recording.model) return complain("there is no model; give --model to collar review");
   endMarking();
   pause();
   // The playhead is put within a doubt, and another may begin before that place.
