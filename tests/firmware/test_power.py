@@ -49,6 +49,14 @@ def test_starter_is_awake_for_under_4_percent_of_the_time(collar_factory):
     assert 0.03 < 1 - slept / passed < 0.04
 
 
+def test_a_command_wakes_a_collar_that_fell_asleep_during_a_connection(collar_factory):
+    virtual = collar_factory(speed=20)
+    with connect(virtual.port) as collar:
+        collar.ask("config", key="power", value="battery")
+        wait_for(lambda: virtual.supervisor.kept["slept_us"] > 5e6)
+        assert collar.ask("status")["power"] == "battery"
+
+
 def test_a_host_can_connect_at_boot_and_wake_a_sleeping_collar(collar_factory):
     virtual = on_battery(collar_factory, "starter", speed=15)
     with connect(virtual.port) as collar:

@@ -18,6 +18,7 @@ BOOT_S = 3  # opening the port may reset the board
 HELLO_S = 5
 _HELLO_AGAIN_S = 0.4
 _NEXT_HELLO_S = 0.15
+_WAKE_AFTER_S = 0.5
 _REPLY_S = 3
 _RECOVERY_S = 1.5
 _TRIES = 3
@@ -161,17 +162,14 @@ class Collar:
         deadline, repeats = time.monotonic() + timeout, 0
         while time.monotonic() < deadline:
             self._send("hello", {})
-            again_at = time.monotonic() + _HELLO_AGAIN_S
-            while time.monotonic() < again_at:
-                if reply := self._reply(0):
-                    # Repeats can fill a booting collar's input, which would cut the next command.
-                    while repeats and (later := self._reply(_NEXT_HELLO_S)):
-                        reply, repeats = later, repeats - 1
-                    # The reply repeats what these events say.
-                    repeated = ("start", "fault")
-                    self._events = deque(e for e in self._events if e["kind"] not in repeated)
-                    return reply
-                self._write(b"\n")  # a collar in light sleep hears only now and then
+            if reply := self._reply(_HELLO_AGAIN_S, wake_after_s=0):
+                # Repeats can fill a booting collar's input, which would cut the next command.
+                while repeats and (later := self._reply(_NEXT_HELLO_S, wake_after_s=0)):
+                    reply, repeats = later, repeats - 1
+                # The reply repeats what these events say.
+                repeated = ("start", "fault")
+                self._events = deque(e for e in self._events if e["kind"] not in repeated)
+                return reply
             self._check_not_stopped()
             repeats += 1
         raise NoAnswerError(
@@ -224,9 +222,12 @@ class Collar:
         self._transport.write(data)
         self._sent_at = time.monotonic()
 
-    def _reply(self, timeout: float) -> Message | None:
-        """The next reply to the present request. Events that come first are kept."""
-        deadline = time.monotonic() + timeout
+    def _reply(self, timeout: float, wake_after_s: float = _WAKE_AFTER_S) -> Message | None:
+        """The next reply to the present request. Events that come first are kept.
+
+        After `wake_after_s` it keeps typing, since a collar in light sleep seldom hears anything.
+        """
+        started = time.monotonic()
         while True:
             if not self._received:
                 self._received += self._decoder.feed(self._transport.read())
@@ -236,8 +237,11 @@ class Collar:
                     self._events.append(message)
                 elif message["ref"] == self._ref:
                     return reply_fields(message)
-            if time.monotonic() >= deadline:
+            waited_s = time.monotonic() - started
+            if waited_s >= timeout:
                 return None
+            if waited_s >= wake_after_s:
+                self._write(b"\n")
 
 
 def _present_time() -> dict[str, object]:
