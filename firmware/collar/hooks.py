@@ -30,7 +30,6 @@ class Hooks:
         self._app = app
         self._calls: list[tuple[Any, str]] = []
         self._slow_ms = 0
-        self._has_called = False
         if crashes_in_a_row:  # a hook that hangs leaves no other trace
             self._switch_off("the collar crashed or hung while they were on")
             return
@@ -52,8 +51,7 @@ class Hooks:
             return False
         hook, content = self._calls.pop(0)
         fields = json.loads("{%s}" % content)
-        is_first, self._has_called = not self._has_called, True
-        free_bytes, started = gc.mem_free(), time.ticks_ms()
+        started = time.ticks_ms()
         self._timer.init(mode=machine.Timer.ONE_SHOT, period=_HUNG_MS, callback=self._save_journal)
         try:
             hook(fields["label"], fields["confidence"])
@@ -67,7 +65,7 @@ class Hooks:
             self._slow_ms += spent_ms
         if self._slow_ms >= _MOST_SLOW_MS:
             self._switch_off("a call took %d ms" % spent_ms)
-        elif (is_first or gc.mem_free() != free_bytes) and not _has_room():
+        elif not _has_room():
             self._switch_off("too little memory was left")
         return True
 

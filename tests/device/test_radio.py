@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import os
+import re
 import stat
 from contextlib import suppress
 
@@ -69,7 +70,8 @@ def test_from_pairing_to_forgetting(cli, collar_factory, monkeypatch, tmp_path):
     assert find_pairing("rex").key not in cli("config", "--json").out + repr(find_pairing("rex"))
     assert cli("config", "name", "Max", "--port", "ble:rex").out == "Max\n"
     assert len(cli("monitor", "--count", 3, "--port", "ble:Max").out.splitlines()) == 3
-    assert "new minute" in cli("sync", "--db", tmp_path / "a.db", "--port", "ble:Max").out
+    synced = cli("sync", "--db", tmp_path / "a.db", "--port", "ble:Max").out
+    assert re.match(r"Max: (1 new minute|(?!1 )\d+ new minutes) in ", synced)
     assert_one_line(cli("push", "jerk", "--port", "ble:Max"), "not work by radio")
     assert "it answers by Bluetooth" in cli("doctor").out
 
